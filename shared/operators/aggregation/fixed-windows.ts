@@ -6,6 +6,7 @@ import { behind, expiryMark, release } from '../marks.js';
 import { eachRow, type Operator, type StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { type Cell, Cells } from '../storage/cells.js';
+import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, LAST } from '../storage/layout.js';
 import { RowStore } from '../storage/row-store.js';
@@ -21,27 +22,6 @@ export function lateness(
       throw lateFor(feeds, row);
     out.push(row);
   });
-}
-
-/** The end of the newest window that a step has closed. It never falls, even if grace grows. */
-export class ClosedEnd {
-  private readonly memo: string;
-
-  constructor(
-    private readonly context: StepContext,
-    store: string,
-  ) {
-    this.memo = `${store} closed`;
-  }
-
-  get value(): number {
-    return (this.context.memos[this.memo] as number | undefined) ?? START_OF_TIME;
-  }
-
-  raise(end: number): number {
-    if (end > this.value) this.context.memos[this.memo] = end;
-    return this.value;
-  }
 }
 
 /** An aggregation over tumbling, hopping or calendar windows. */

@@ -6,12 +6,12 @@ import { behind, expiryMark, release } from '../marks.js';
 import type { Release, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { type Cell, Cells } from '../storage/cells.js';
+import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, type Layout, timelineLayout } from '../storage/layout.js';
 import { countThrough } from '../storage/spans.js';
 import { TimeIndex } from '../storage/time-index.js';
 import { Accumulation } from './accumulate.js';
-import { ClosedEnd } from './fixed-windows.js';
 
 /** A place where a key has, had or may get a window. */
 export interface Slot {

@@ -1,10 +1,10 @@
 import { Refusal } from '../../errors.js';
 import { decodeValue } from '../../formats/values.js';
 import type { OperationOf, Sides } from '../../plan/nodes.js';
-import { ClosedEnd } from '../aggregation/fixed-windows.js';
 import { behind, expiryMark, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
+import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { TimeIndex } from '../storage/time-index.js';
 import { JoinStore, type Kept, type Reach } from './join-store.js';
