@@ -34,7 +34,8 @@ const END = '\x01';
 const UNSAFE = /[\x00-\x1f\ud7ff-\udfff\ufffe\uffff]/;
 const EVERY_UNSAFE = new RegExp(UNSAFE, 'g');
 // biome-ignore lint/suspicious/noControlCharactersInRegex: one is a leader
-const EVERY_ESCAPE = /[\x02\ud7ff\ufffe]./gs;
+const LEADER = /[\x02\ud7ff\ufffe]/;
+const EVERY_ESCAPE = new RegExp(`${LEADER.source}.`, 'gs');
 const DISTANCE_BIAS = 0x30;
 
 /**
@@ -52,7 +53,7 @@ export function encodeKeyPrefix(prefix: string | readonly Key[]): string {
 }
 
 export function decodeKey(encoded: string): Key {
-  return decodePart(encoded, 0, keyEnd(encoded, 0)) as Key;
+  return new KeyReader(encoded).part() as Key;
 }
 
 /** The index just past the encoded key that starts at `start`. */
@@ -124,39 +125,50 @@ function unescapeUnit(pair: string): string {
   return String.fromCharCode(pair.charCodeAt(0) + pair.charCodeAt(1) - DISTANCE_BIAS);
 }
 
-function decodePart(text: string, start: number, end: number): unknown {
-  switch (text[start]) {
-    case STRING: {
-      const escaped = text.slice(start + 1, end - 1);
-      return UNSAFE.test(escaped) ? escaped.replace(EVERY_ESCAPE, unescapeUnit) : escaped;
-    }
-    case ARRAY:
-      return decodeElements(text, start + 1, end - 1);
-    case OBJECT: {
-      const parts = decodeElements(text, start + 1, end - 1);
-      const entries: [string, unknown][] = [];
-      for (let i = 0; i < parts.length; i += 2) entries.push([parts[i] as string, parts[i + 1]]);
-      return Object.fromEntries(entries);
-    }
-    case NULL:
-      return null;
-    case FALSE:
-      return false;
-    case TRUE:
-      return true;
-    default:
-      return decodeNumber(text.slice(start, end));
-  }
-}
+/** Reads the parts of an encoded key in one pass. */
+class KeyReader {
+  private at = 0;
+  private readonly hasEscapes: boolean;
 
-function decodeElements(text: string, start: number, end: number): unknown[] {
-  const elements: unknown[] = [];
-  for (let at = start; at < end; ) {
-    const next = keyEnd(text, at);
-    elements.push(decodePart(text, at, next));
-    at = next;
+  constructor(private readonly text: string) {
+    this.hasEscapes = LEADER.test(text);
   }
-  return elements;
+
+  part(): unknown {
+    const { text } = this;
+    const start = this.at++;
+    switch (text[start]) {
+      case STRING: {
+        this.at = text.indexOf(END, start) + 1 || text.length;
+        const escaped = text.slice(start + 1, this.at - 1);
+        return this.hasEscapes ? escaped.replace(EVERY_ESCAPE, unescapeUnit) : escaped;
+      }
+      case ARRAY:
+        return this.elements();
+      case OBJECT: {
+        const parts = this.elements();
+        const entries: [string, unknown][] = [];
+        for (let i = 0; i < parts.length; i += 2) entries.push([parts[i] as string, parts[i + 1]]);
+        return Object.fromEntries(entries);
+      }
+      case NULL:
+        return null;
+      case FALSE:
+        return false;
+      case TRUE:
+        return true;
+      default:
+        this.at = numberEnd(text, start);
+        return decodeNumber(text.slice(start, this.at));
+    }
+  }
+
+  private elements(): unknown[] {
+    const elements: unknown[] = [];
+    while (this.at < this.text.length && this.text[this.at] !== END) elements.push(this.part());
+    this.at++;
+    return elements;
+  }
 }
 
 function sortedJson(part: unknown): string {

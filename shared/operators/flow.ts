@@ -37,6 +37,13 @@ export class Flow {
     }
   }
 
+  /** Whether the rows that enter at `place` may be pushed a few keys at a time. */
+  takesKeysApart(place: number): boolean {
+    return this.steps.every(
+      ({ inputs }, next) => !inputs.includes(place) || this.operatorAt(next).takesKeysApart,
+    );
+  }
+
   /** Lets every step release what the stage's watermark, or the end of the batch, lets go. */
   async finish(watermark: number): Promise<void> {
     const { memos } = this.context;

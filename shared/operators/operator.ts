@@ -14,7 +14,12 @@ export interface Release {
 
 /** One step's logic. It lives for one attempt at one batch, and keeps what lasts in the context. */
 export interface Operator {
-  /** A stage behind a shuffle passes its whole batch in one call; a source passes it in parts. */
+  /**
+   * Whether a large batch from a shuffle may come in several calls, sorted by key. Each key's rows
+   * still come in order, and in one call.
+   */
+  readonly takesKeysApart?: boolean;
+  /** Behind a shuffle, the whole batch comes in one call unless it may be taken apart. A source passes it in parts. */
   process(rows: readonly Row[]): Awaitable<readonly Row[]>;
   /** Called once, after the last rows, with how far event time has come for this step. */
   finish?(mark: number): Awaitable<Release>;

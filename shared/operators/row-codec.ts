@@ -1,10 +1,13 @@
 import { Refusal } from '../errors.js';
-import { decodeKey } from '../formats/keys.js';
+import { decodeTime, encodeTime, TIME_LENGTH } from '../formats/keys.js';
 import type { Header } from '../formats/records.js';
 import { decodeValue, encodeValue } from '../formats/values.js';
 import { MAX_RECORD_BYTES } from '../limits.js';
 import type { Window } from '../time/windows.js';
 import { type Origin, type Place, Row } from './row.js';
+
+const TAB = 0x09;
+const ZERO = 0x30;
 
 /** What few rows have. */
 type Extras = [window: Window | null, headers: readonly Header[], key: unknown];
@@ -12,66 +15,92 @@ type Extras = [window: Window | null, headers: readonly Header[], key: unknown];
 /**
  * A row as one line of text, for a shuffle or a store:
  *
- *     id, time, clock - time, tag, origin, extras, value      (separated by tabs)
+ *     id, time tag lag, origin, extras, value      (separated by tabs)
  *
+ * The tag is one character. The lag is `clock - time`, or nothing for 0.
  * An origin at `home` is its offset alone. Throws a `Refusal` if the row cannot be carried.
  */
 export function encodeRow(row: Row, home?: Place, limit = MAX_RECORD_BYTES): string {
-  const { id, origin, window, headers, key } = row;
+  const { id, time, origin, window, headers } = row;
   const from =
     origin.topic === home?.topic && origin.partition === home.partition
       ? origin.offset
       : `${origin.offset} ${origin.partition} ${origin.topic}`;
-  const looseKey = id === undefined ? key : null;
+  const looseKey = id === undefined ? row.key : null;
   const isPlain = !window && headers.length === 0 && looseKey === null;
   const extras = isPlain ? '' : encodeValue([window ?? null, headers, looseKey] satisfies Extras);
-  const line = `${id ?? ''}\t${row.time}\t${row.clock - row.time}\t${row.tag}\t${from}\t${extras}\t${encodeValue(row.value)}`;
+  const facts = `${encodeTime(time)}${String.fromCharCode(ZERO + row.tag)}${row.clock - time || ''}`;
+  // Joined, it is one flat string. Added up, it would be a tree of them until the batch ends.
+  const line = [id ?? '', facts, from, extras, encodeValue(row.value)].join('\t');
   checkSize(line, limit, 'record');
   return line;
 }
 
-export function decodeRow(line: string, order: number, home?: Place): Row {
-  const idEnd = line.indexOf('\t');
-  const timeEnd = line.indexOf('\t', idEnd + 1);
-  const clockEnd = line.indexOf('\t', timeEnd + 1);
-  const tagEnd = line.indexOf('\t', clockEnd + 1);
-  const originEnd = line.indexOf('\t', tagEnd + 1);
-  const extrasEnd = line.indexOf('\t', originEnd + 1);
+/** The length of the id that a line starts with. */
+export function idLength(line: string): number {
+  return line.indexOf('\t');
+}
 
-  const id = idEnd > 0 ? line.slice(0, idEnd) : undefined;
-  const time = Number(line.slice(idEnd + 1, timeEnd));
+export function decodeRow(line: string, order: number, home?: Place): Row {
+  const idEnd = idLength(line);
+  const tagAt = idEnd + 1 + TIME_LENGTH;
+  const lagEnd = fieldEnd(line, tagAt + 1);
+  const originEnd = fieldEnd(line, lagEnd + 1);
+  const extrasEnd = fieldEnd(line, originEnd + 1);
+
+  const time = decodeTime(line, idEnd + 1);
+  const lag = wholeNumberIn(line, tagAt + 1, lagEnd) ?? Number(line.slice(tagAt + 1, lagEnd));
   const valueText = line.slice(extrasEnd + 1);
+  const origin = decodeOrigin(line, lagEnd + 1, originEnd, order, home);
   const row = new Row(
-    id === undefined ? null : decodeKey(id),
+    idEnd > 0 ? undefined : null,
     decodeValue(valueText),
     time,
-    time + Number(line.slice(timeEnd + 1, clockEnd)),
-    decodeOrigin(line.slice(tagEnd + 1, originEnd), order, home),
+    time + lag,
+    origin,
   );
-  row.id = id;
+  if (idEnd > 0) row.id = line.slice(0, idEnd);
   row.valueText = valueText;
-  row.tag = Number(line.slice(clockEnd + 1, tagEnd));
+  row.tag = line.charCodeAt(tagAt) - ZERO;
   if (extrasEnd > originEnd + 1) {
     const [window, headers, key] = decodeValue(line.slice(originEnd + 1, extrasEnd)) as Extras;
     row.window = window ?? undefined;
     row.headers = headers;
-    row.key ??= key;
+    if (idEnd === 0) row.key = key;
   }
   return row;
 }
 
-function decodeOrigin(text: string, order: number, home: Place | undefined): Origin {
-  if (home && !text.includes(' ')) {
-    return {
-      topic: home.topic,
-      partition: home.partition,
-      offset: Number(text),
-      order,
-      record: undefined,
-    };
+function decodeOrigin(line: string, from: number, to: number, order: number, home?: Place): Origin {
+  const offset = wholeNumberIn(line, from, to);
+  if (home && offset !== undefined)
+    return { topic: home.topic, partition: home.partition, offset, order, record: undefined };
+  const [at, partition, topic = home?.topic ?? ''] = line.slice(from, to).split(' ');
+  return {
+    topic,
+    partition: Number(partition ?? home?.partition),
+    offset: Number(at),
+    order,
+    record: undefined,
+  };
+}
+
+/** These fields are short, so looking is quicker than a call to `indexOf`. */
+function fieldEnd(line: string, start: number): number {
+  let at = start;
+  while (at < line.length && line.charCodeAt(at) !== TAB) at++;
+  return at;
+}
+
+/** Undefined unless the text is all digits. */
+function wholeNumberIn(line: string, from: number, to: number): number | undefined {
+  let value = 0;
+  for (let at = from; at < to; at++) {
+    const digit = line.charCodeAt(at) - ZERO;
+    if (digit < 0 || digit > 9) return undefined;
+    value = value * 10 + digit;
   }
-  const [offset, partition, topic = ''] = text.split(' ');
-  return { topic, partition: Number(partition), offset: Number(offset), order, record: undefined };
+  return value;
 }
 
 /** Counts bytes only for text that could be too long: a UTF-16 unit takes at most three. */

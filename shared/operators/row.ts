@@ -1,5 +1,5 @@
 import { Refusal } from '../errors.js';
-import { encodeKey } from '../formats/keys.js';
+import { decodeKey, encodeKey } from '../formats/keys.js';
 import { type Header, type LogRecord, NO_HEADERS } from '../formats/records.js';
 import { decodeValue } from '../formats/values.js';
 import type { Meta } from '../plan/meta.js';
@@ -44,7 +44,8 @@ export class Row {
   valueText: string | undefined = undefined;
 
   constructor(
-    public key: unknown,
+    /** Undefined leaves it to be decoded from `id`, if any step asks. */
+    private decodedKey: unknown,
     /** Null deletes a table's row. */
     public value: unknown,
     public time: number,
@@ -53,8 +54,18 @@ export class Row {
     public origin: Origin,
   ) {}
 
+  get key(): unknown {
+    if (this.decodedKey === undefined && this.id !== undefined)
+      this.decodedKey = decodeKey(this.id);
+    return this.decodedKey;
+  }
+
+  set key(key: unknown) {
+    this.decodedKey = key;
+  }
+
   with(value: unknown): Row {
-    const row = new Row(this.key, value, this.time, this.clock, this.origin);
+    const row = new Row(this.decodedKey, value, this.time, this.clock, this.origin);
     row.id = this.id;
     row.window = this.window;
     row.headers = this.headers;
@@ -73,7 +84,7 @@ export class Row {
 
   /** A result for the same key, which carries nothing else of this row. */
   result(value: unknown, time: number, clock: number, window?: Window): Row {
-    const row = new Row(this.key, value, time, clock, this.origin);
+    const row = new Row(this.decodedKey, value, time, clock, this.origin);
     row.id = this.id;
     row.window = window;
     return row;

@@ -5,14 +5,20 @@ const FAST = {
   params: { [constants.BROTLI_PARAM_QUALITY]: 1, [constants.BROTLI_PARAM_LGWIN]: 18 },
 };
 
-/**
- * Compresses to base64. It is synchronous because the thread pool would finish work in an order
- * that a seeded simulation cannot replay.
- */
+/** Synchronous, because the thread pool would finish in an order that a simulation cannot replay. */
+export function compressBytes(data: string | Uint8Array): Buffer {
+  return brotliCompressSync(data, FAST);
+}
+
+export function expandBytes(bytes: Uint8Array): Buffer {
+  return brotliDecompressSync(bytes);
+}
+
+/** Compresses to base64. */
 export function compress(data: string | Uint8Array): string {
-  return brotliCompressSync(data, FAST).toString('base64');
+  return compressBytes(data).toString('base64');
 }
 
 export function expand(text: string): Buffer {
-  return brotliDecompressSync(Buffer.from(text, 'base64'));
+  return expandBytes(Buffer.from(text, 'base64'));
 }

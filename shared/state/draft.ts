@@ -1,3 +1,4 @@
+import { sortedPlaces } from '../formats/text-order.js';
 import { commonPrefix, type Entries, seekKey, TOMBSTONE } from './entries.js';
 import { addSpan, type Span } from './spans.js';
 import type { Entry, Range, Store } from './store.js';
@@ -54,54 +55,81 @@ const LEVEL_RATIO = 8;
  * longer ones as it grows, so scans between writes never sort everything again.
  */
 class Writes implements Overlay {
-  private readonly values = new Map<string, string>();
-  private unsorted: string[] = [];
-  private levels: Level[] = [];
+  /** In the order of their first writes. A level is a stretch of these, sorted. */
+  private readonly keys: string[] = [];
+  private readonly values: string[] = [];
+  /** Left unmade for as long as each key is above all before it. */
+  private places: Map<string, number> | undefined;
+  private readonly levels: Level[] = [];
+  private levelled = 0;
 
   get size(): number {
-    return this.values.size;
+    return this.keys.length;
   }
 
   get(key: string): string | undefined {
-    return this.values.size === 0 ? undefined : this.values.get(key);
+    const place = this.placeOf(key);
+    return place === undefined ? undefined : this.values[place];
   }
 
   set(key: string, value: string): void {
-    const { size } = this.values;
-    if (this.values.set(key, value).size > size) this.unsorted.push(key);
+    const place = this.placeOf(key);
+    if (place !== undefined) {
+      this.values[place] = value;
+      return;
+    }
+    this.places?.set(key, this.size);
+    this.keys.push(key);
+    this.values.push(value);
   }
 
   sorted(): readonly Entries[] {
-    if (this.unsorted.length > 0) this.addLevel(LEVEL_RATIO);
+    if (this.levelled < this.size) this.addLevel(LEVEL_RATIO);
     return this.levels;
   }
 
   all(): Entries {
-    this.addLevel(Number.POSITIVE_INFINITY);
+    if (this.levelled < this.size || this.levels.length !== 1)
+      this.addLevel(Number.POSITIVE_INFINITY);
     return this.levels[0]!;
   }
 
-  private addLevel(ratio: number): void {
-    let keys = this.unsorted;
-    this.unsorted = [];
-    while (this.levels.length > 0 && this.levels.at(-1)!.length / ratio <= keys.length) {
-      keys = this.levels.pop()!.keys.concat(keys);
+  private placeOf(key: string): number | undefined {
+    if (!this.places) {
+      const { keys } = this;
+      if (keys.length === 0 || key > keys[keys.length - 1]!) return undefined;
+      this.places = new Map();
+      for (let place = 0; place < keys.length; place++) this.places.set(keys[place]!, place);
     }
-    // The sort finds the stretches that are already in order, and only merges them.
-    this.levels.push(new Level(keys.sort(), this.values));
+    return this.places.get(key);
+  }
+
+  private addLevel(ratio: number): void {
+    let start = this.levelled;
+    while (this.levels.length > 0 && this.levels.at(-1)!.length / ratio <= this.size - start) {
+      start -= this.levels.pop()!.length;
+    }
+    const keys = this.keys.slice(start);
+    this.levels.push(new Level(keys, this.places && sortedPlaces(keys), this.values, start));
+    this.levelled = this.size;
   }
 }
 
+/** A stretch of writes from `start` on. With no `order`, they were written in order. */
 class Level implements Entries {
   readonly length: number;
   readonly prefix: string;
+  private readonly keys: readonly string[];
 
   constructor(
-    readonly keys: readonly string[],
-    private readonly values: ReadonlyMap<string, string>,
+    written: readonly string[],
+    private readonly order: Int32Array | undefined,
+    private readonly values: readonly string[],
+    private readonly start: number,
   ) {
-    this.length = keys.length;
-    this.prefix = commonPrefix(keys[0] ?? '', keys.at(-1) ?? '');
+    this.keys = order ? written.map((_, position) => written[order[position]!]!) : written;
+    this.length = written.length;
+    this.prefix = commonPrefix(this.keys[0] ?? '', this.keys.at(-1) ?? '');
   }
 
   key(position: number): string {
@@ -109,7 +137,7 @@ class Level implements Entries {
   }
 
   value(position: number): string {
-    return this.values.get(this.keys[position]!)!;
+    return this.values[this.start + (this.order ? this.order[position]! : position)]!;
   }
 
   seek(key: string): number {

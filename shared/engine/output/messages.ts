@@ -1,5 +1,5 @@
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Place } from '../../operators/row.js';
+import { compressBytes, expandBytes } from '../../state/compression.js';
 import { stop } from '../task/signals.js';
 
 const MAGIC = 'headrace ';
@@ -10,7 +10,7 @@ const NEWLINE = 0x0a;
 const MAX_CHARACTERS = 300_000;
 
 /** Less text than this takes longer to set up compression for than to send. */
-const MIN_DEFLATED = 4_096;
+const MIN_COMPRESSED = 4_096;
 
 /** Who sent a message. As a `Place`, it is the partition that the sender reads. */
 export interface Envelope extends Place {
@@ -24,11 +24,16 @@ export interface Envelope extends Place {
 /** The rows of each channel, one to a line. */
 export type Channels = ReadonlyMap<string, readonly string[]>;
 
-type Header = [format: number, envelope: Envelope, counts: [string, number][], isDeflated: boolean];
+type Header = [
+  format: number,
+  envelope: Envelope,
+  counts: [string, number][],
+  isCompressed: boolean,
+];
 
 export interface Message {
   readonly envelope: Envelope;
-  /** Inflates only when called, so a repeat costs nothing. */
+  /** Expands only when called, so a repeat costs nothing. */
   channels(): Channels;
 }
 
@@ -59,10 +64,10 @@ export function pack(channels: Channels): Channels[] {
 export function sealMessage(envelope: Envelope, channels: Channels): Buffer {
   const counts = [...channels].map(([channel, lines]) => [channel, lines.length]);
   const text = [...channels.values()].map((lines) => lines.join('\n')).join('\n');
-  const isDeflated = text.length >= MIN_DEFLATED;
-  const header = `${MAGIC}${JSON.stringify([FORMAT, envelope, counts, isDeflated])}\n`;
-  if (!isDeflated) return Buffer.from(header + text);
-  return Buffer.concat([Buffer.from(header), deflateRawSync(text, { level: 1 })]);
+  const isCompressed = text.length >= MIN_COMPRESSED;
+  const header = `${MAGIC}${JSON.stringify([FORMAT, envelope, counts, isCompressed])}\n`;
+  if (!isCompressed) return Buffer.from(header + text);
+  return Buffer.concat([Buffer.from(header), compressBytes(text)]);
 }
 
 /** Undefined for bytes that are not one of our messages. */
@@ -71,7 +76,7 @@ export function openMessage(bytes: Buffer | null): Message | undefined {
   if (!bytes || headerEnd < 0 || bytes.toString('latin1', 0, MAGIC.length + 1) !== `${MAGIC}[`)
     return undefined;
   const header = bytes.toString('utf8', MAGIC.length, headerEnd);
-  const [format, envelope, counts, isDeflated] = JSON.parse(header) as Header;
+  const [format, envelope, counts, isCompressed] = JSON.parse(header) as Header;
   if (format > FORMAT) {
     throw stop(
       'MESSAGE_FORMAT',
@@ -82,7 +87,7 @@ export function openMessage(bytes: Buffer | null): Message | undefined {
     envelope,
     channels() {
       const body = bytes.subarray(headerEnd + 1);
-      const lines = (isDeflated ? inflateRawSync(body) : body).toString().split('\n');
+      const lines = (isCompressed ? expandBytes(body) : body).toString().split('\n');
       return new Map(counts.map(([channel, count]) => [channel, lines.splice(0, count)]));
     },
   };

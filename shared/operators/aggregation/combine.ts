@@ -1,19 +1,26 @@
 import { cloneValue, encodeValue } from '../../formats/values.js';
+import { getOrCreate } from '../../maps.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { lastClosedEnd, sliceOf, windowsOf } from '../../time/windows.js';
 import type { Operator, Release, StepContext } from '../operator.js';
-import { Row, Tag } from '../row.js';
+import { type Origin, Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
 
 /** A larger part is sent as its records, so that a receiver can refuse them one by one. */
 const MAX_PART_LENGTH = 16_384;
 
-/** What a batch's records for one key, slice and set of open windows add up to. */
-interface Part {
+/**
+ * What a batch's records for one key, slice and set of open windows add up to. It is also the origin
+ * of the last of them, copied so that the record itself need not be kept.
+ */
+interface Part extends Origin {
+  topic: string;
+  partition: number;
+  offset: number;
+  order: number;
   accumulator: unknown;
   time: number;
   clock: number;
-  last: Row;
   /** Kept only where a throw could leave the accumulator half changed. */
   readonly rows: Row[] | undefined;
 }
@@ -23,6 +30,8 @@ export class Combiner implements Operator {
   private readonly unwindowed = new Map<string, Part>();
   /** By slice, and then by how many of the slice's windows have closed. */
   private readonly bySlice = new Map<number, Map<string, Part>[]>();
+  /** Most rows go where the one before went. */
+  private last = { slice: Number.NaN, closed: 0, parts: this.unwindowed };
 
   constructor(
     private readonly operation: OperationOf<'combine'>,
@@ -43,19 +52,27 @@ export class Combiner implements Operator {
           // Other steps share the value, and it may yet be sent as it is.
           aggregator.mutates ? cloneValue(row.value) : row.value,
         );
+        const { topic, partition, offset, order } = row.origin;
         if (!part) {
           const { time, clock } = row;
           parts.set(row.id!, {
+            topic,
+            partition,
+            offset,
+            order,
+            record: undefined,
             accumulator,
             time,
             clock,
-            last: row,
             rows: aggregator.mutates ? [row] : undefined,
           });
           continue;
         }
         part.accumulator = accumulator;
-        part.last = row;
+        part.topic = topic;
+        part.partition = partition;
+        part.offset = offset;
+        part.order = order;
         part.rows?.push(row);
         if (row.time > part.time) part.time = row.time;
         if (row.clock > part.clock) part.clock = row.clock;
@@ -73,9 +90,9 @@ export class Combiner implements Operator {
   finish(mark: number): Release {
     const rows: Row[] = [];
     for (const parts of [this.unwindowed, ...[...this.bySlice.values()].flat()]) {
-      for (const part of parts.values()) {
+      for (const [id, part] of parts) {
         if (part.rows && !isSmall(part.accumulator)) for (const row of part.rows) rows.push(row);
-        else rows.push(partialOf(part));
+        else rows.push(partialOf(id, part));
       }
     }
     return { rows, mark };
@@ -85,31 +102,25 @@ export class Combiner implements Operator {
     const { windows } = this.operation;
     if (!windows) return this.unwindowed;
     const slice = sliceOf(windows, time);
-    const all = windowsOf(windows, time);
     const closedEnd = lastClosedEnd(windows, clock);
     let closed = 0;
-    while (closed < all.length && all[closed]!.end <= closedEnd) closed++;
-    let byClosed = this.bySlice.get(slice);
-    if (!byClosed) {
-      byClosed = [];
-      this.bySlice.set(slice, byClosed);
+    if (time < closedEnd) {
+      const all = windowsOf(windows, time);
+      while (closed < all.length && all[closed]!.end <= closedEnd) closed++;
     }
-    byClosed[closed] ??= new Map();
-    return byClosed[closed]!;
+    if (slice !== this.last.slice || closed !== this.last.closed) {
+      const byClosed = getOrCreate(this.bySlice, slice, () => []);
+      byClosed[closed] ??= new Map();
+      this.last = { slice, closed, parts: byClosed[closed]! };
+    }
+    return this.last.parts;
   }
 }
 
 /** Its time lies in the part's slice, and its clock leaves the same windows open. */
-function partialOf({ accumulator, time, clock, last }: Part): Row {
-  const { topic, partition, offset, order } = last.origin;
-  const row = new Row(last.key, accumulator, time, clock, {
-    topic,
-    partition,
-    offset,
-    order,
-    record: undefined,
-  });
-  row.id = last.id;
+function partialOf(id: string, part: Part): Row {
+  const row = new Row(undefined, part.accumulator, part.time, part.clock, part);
+  row.id = id;
   row.tag = Tag.partial;
   return row;
 }

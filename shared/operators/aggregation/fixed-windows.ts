@@ -1,11 +1,11 @@
 import { decodeTime, encodeTime } from '../../formats/keys.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { END_OF_TIME, START_OF_TIME } from '../../time/event-time.js';
-import { type FixedWindows, lastClosedEnd, type Window, windowsOf } from '../../time/windows.js';
+import { type FixedWindows, lastClosedEnd, windowsOf } from '../../time/windows.js';
 import { behind, expiryMark, release } from '../marks.js';
 import { eachRow, type Operator, type StepContext } from '../operator.js';
 import type { Row } from '../row.js';
-import { type Cell, Cells } from '../storage/cells.js';
+import { Cells } from '../storage/cells.js';
 import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, LAST } from '../storage/layout.js';
@@ -18,7 +18,8 @@ export function lateness(
   context: StepContext,
 ): Operator {
   return eachRow(context, (row, out) => {
-    if (windowsOf(windows, row.time).at(-1)!.end <= lastClosedEnd(windows, row.clock))
+    const closedEnd = lastClosedEnd(windows, row.clock);
+    if (row.time < closedEnd && windowsOf(windows, row.time).at(-1)!.end <= closedEnd)
       throw lateFor(feeds, row);
     out.push(row);
   });
@@ -59,10 +60,10 @@ export function fixedAggregate(
   };
 
   return {
+    takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
       const cells = new Cells(context);
       const closedBefore = closed.value;
-      const windowOf = new Map<Cell, Window>();
       const jobs = rows.map((row) => {
         const closedEnd = Math.max(closedBefore, lastClosedEnd(windows, row.clock));
         const all = windowsOf(windows, row.time);
@@ -73,12 +74,12 @@ export function fixedAggregate(
       const updates = cells.apply(jobs, ({ row, open, own }, effects) => {
         if (open.length === 0) effects.refusals.push([row, lateFor(store, row)]);
         for (let i = 0; i < open.length; i++) {
-          if (accumulation.emitsLatest && !own[i]!.isDirty) windowOf.set(own[i]!, open[i]!);
+          own[i]!.window = open[i];
           accumulation.add(row, own[i]!, cells, effects, open[i], open.length > 1);
         }
       });
       if (!accumulation.emitsLatest) return updates;
-      return cells.changed().map((cell) => accumulation.latest(cell, windowOf.get(cell)));
+      return cells.changed().map((cell) => accumulation.latest(cell, cell.window));
     },
     async finish(mark) {
       const { memos } = context;

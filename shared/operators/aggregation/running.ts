@@ -16,6 +16,7 @@ export function runningAggregate(
   const accumulation = new Accumulation(operation, context);
   const expiry = ttl === undefined ? undefined : new Expiry(context, store, ttl);
   return {
+    takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
       const cells = new Cells(context);
       const jobs = rows.map((row) => ({ row, cell: cells.at(layout.keyOf(row.id!, undefined)) }));

@@ -1,6 +1,7 @@
 import { MAX_STATE_VALUE_BYTES } from '../../limits.js';
 import type { Store } from '../../state/store.js';
 import { START_OF_TIME } from '../../time/event-time.js';
+import type { Window } from '../../time/windows.js';
 import type { StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { checkSize } from '../row-codec.js';
@@ -18,6 +19,8 @@ export class Cell<T = unknown> {
   /** The last row whose change to it was saved. */
   changedBy: Row | undefined = undefined;
   pendingRow: Row | undefined = undefined;
+  /** For a step that would otherwise have to decode it from the key. */
+  window: Window | undefined = undefined;
 
   /** A cell with no key stands for expired state: it is empty, and never saved. */
   constructor(readonly key: string | undefined) {}

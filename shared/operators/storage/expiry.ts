@@ -1,4 +1,3 @@
-import { decodeKey } from '../../formats/keys.js';
 import { expiryMark } from '../marks.js';
 import type { StepContext } from '../operator.js';
 import { Row } from '../row.js';
@@ -8,7 +7,7 @@ import { TimeIndex } from './time-index.js';
 
 /** A row for a key that time, rather than a record, has brought up. */
 export function timedRow(context: StepContext, id: string, value: unknown, time: number): Row {
-  const row = new Row(decodeKey(id), value, time, context.previousMark, context.timeOrigin);
+  const row = new Row(undefined, value, time, context.previousMark, context.timeOrigin);
   row.id = id;
   return row;
 }

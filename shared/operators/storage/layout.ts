@@ -13,12 +13,11 @@ export function prefixOf(store: string, part = ''): string {
 }
 
 export function encodeStored(time: number, value: unknown): string {
-  return `${time}\t${encodeValue(value)}`;
+  return encodeTime(time) + encodeValue(value);
 }
 
 export function decodeStored(text: string): TableRow {
-  const tab = text.indexOf('\t');
-  return { time: Number(text.slice(0, tab)), value: decodeValue(text.slice(tab + 1)) };
+  return { time: decodeTime(text), value: decodeValue(text.slice(TIME_LENGTH)) };
 }
 
 export interface RowAddress {

@@ -46,7 +46,10 @@ interface RowLogic<T> {
 }
 
 /** An operator that updates the value which it keeps for each row's key and window. */
-export function perRow<T>(context: StepContext, logic: RowLogic<T>): Required<Operator> {
+export function perRow<T>(
+  context: StepContext,
+  logic: RowLogic<T>,
+): Required<Omit<Operator, 'takesKeysApart'>> {
   const { windows, retain = 0 } = logic;
   const rowStore = new RowStore(context, logic.store, windows);
   return {

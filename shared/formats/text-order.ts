@@ -1,0 +1,110 @@
+/** A code unit counts as one more than it is, so that 0 can stand for the end of the text. */
+const UNIT_SPAN = 2 ** 17;
+/** As many as a number holds exactly. */
+const UNITS_PER_DIGIT = 3;
+const MOST_SORTED_BY_INSERTION = 16;
+
+/**
+ * The places of `texts`, in the order in which `<` puts the first `lengths` units of each. Equal
+ * ones keep their order.
+ *
+ * Keys share long beginnings, which a sort by comparison reads again for every pair. This reads a
+ * few units of each text into a number, sorts the numbers, and reads on only where they tie.
+ */
+export function sortedPlaces(
+  texts: readonly string[],
+  lengths: readonly number[] = texts.map((text) => text.length),
+): Int32Array {
+  const places = new Int32Array(texts.length);
+  for (let i = 0; i < places.length; i++) places[i] = i;
+  const digits = new Float64Array(texts.length);
+  const ties = texts.length > 1 ? [0, texts.length, 0] : [];
+  while (ties.length > 0) {
+    const known = ties.pop()!;
+    const to = ties.pop()!;
+    const from = ties.pop()!;
+
+    const first = texts[places[from]!]!;
+    let shared = lengths[places[from]!]!;
+    let longest = shared;
+    for (let i = from + 1; i < to; i++) {
+      const length = lengths[places[i]!]!;
+      longest = Math.max(longest, length);
+      shared = agreeUpTo(first, texts[places[i]!]!, known, Math.min(shared, length));
+    }
+    const areEqual = shared === longest;
+    for (let i = from; i < to; i++) {
+      const place = places[i]!;
+      digits[i] = areEqual ? place : digitOf(texts[place]!, shared, lengths[place]!);
+    }
+    sortTogether(digits, places, from, to);
+
+    for (let start = from, end = from + 1; start < to; start = end++) {
+      while (end < to && digits[end] === digits[start]) end++;
+      if (end - start > 1) ties.push(start, end, shared);
+    }
+  }
+  return places;
+}
+
+function agreeUpTo(a: string, b: string, from: number, to: number): number {
+  let at = from;
+  while (at < to && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return at;
+}
+
+function digitOf(text: string, start: number, length: number): number {
+  let digit = 0;
+  for (let at = start; at < start + UNITS_PER_DIGIT; at++)
+    digit = digit * UNIT_SPAN + (at < length ? text.charCodeAt(at) + 1 : 0);
+  return digit;
+}
+
+/** Sorts a stretch of `digits`, and moves `places` with them. */
+function sortTogether(digits: Float64Array, places: Int32Array, from: number, to: number): void {
+  while (to - from > MOST_SORTED_BY_INSERTION) {
+    // A scattered choice, so that no ordinary pattern in the input makes this quadratic.
+    const pivot = digits[from + ((Math.imul(from + 31 * to, 0x9e3779b1) >>> 1) % (to - from))]!;
+    const below = moveToFront(digits, places, from, to, pivot);
+    const through = below > from ? below : moveToFront(digits, places, from, to, pivot + 1);
+    if (below - from < to - through) {
+      sortTogether(digits, places, from, below);
+      from = through;
+    } else {
+      sortTogether(digits, places, through, to);
+      to = below;
+    }
+  }
+  for (let i = from + 1; i < to; i++) {
+    const digit = digits[i]!;
+    const place = places[i]!;
+    let at = i;
+    for (; at > from && digits[at - 1]! > digit; at--) {
+      digits[at] = digits[at - 1]!;
+      places[at] = places[at - 1]!;
+    }
+    digits[at] = digit;
+    places[at] = place;
+  }
+}
+
+/** Returns where the digits below `limit` end. It swaps every one, which is quicker than guessing. */
+function moveToFront(
+  digits: Float64Array,
+  places: Int32Array,
+  from: number,
+  to: number,
+  limit: number,
+): number {
+  let end = from;
+  for (let i = from; i < to; i++) {
+    const digit = digits[i]!;
+    const place = places[i]!;
+    digits[i] = digits[end]!;
+    places[i] = places[end]!;
+    digits[end] = digit;
+    places[end] = place;
+    end += Number(digit < limit);
+  }
+  return end;
+}
