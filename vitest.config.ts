@@ -14,6 +14,7 @@ export default defineConfig({
   test: {
     // The default leaves one core free, which on two cores runs the files one by one.
     maxWorkers: '100%',
+    setupFiles: ['test/support/record-equality.ts'],
     // Waits end as soon as they are met. The limits only catch a hang, however slow the machine.
     expect: { poll: { timeout: 30_000 } },
     projects: [

@@ -1,6 +1,6 @@
 import type { ZodType } from 'zod';
 import { Refusal } from '../errors.js';
-import { bytes, json, text } from '../formats/builtin.js';
+import { bytes, jsonFormat, text } from '../formats/builtin.js';
 import type { Format } from '../formats/format.js';
 import type { Key } from '../formats/keys.js';
 import { isPlainObject } from '../formats/kinds.js';
@@ -10,7 +10,11 @@ import type { Topic } from '../plan/topic.js';
 import { type Duration, toMs } from '../time/duration.js';
 import { timeReader } from '../time/event-time.js';
 
-const FORMATS: Readonly<Record<string, Format>> = { json, text, bytes };
+const FORMATS: Readonly<Record<string, () => Format>> = {
+  json: jsonFormat,
+  text: () => text,
+  bytes: () => bytes,
+};
 const TOPIC_NAME = /^(?!\.{1,2}$)[A-Za-z0-9._-]{1,249}$/;
 
 /** How a topic's records are keyed, timed and encoded, and how it is created. */
@@ -72,7 +76,7 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
   return Object.freeze({
     name,
     schema,
-    format: typeof format === 'string' ? FORMATS[format]! : format,
+    format: typeof format === 'string' ? FORMATS[format]!() : format,
     keyOf: typeof key === 'function' ? (key as (value: unknown) => K) : undefined,
     keySchema: typeof key === 'function' ? undefined : key,
     timeOf: time && namingFields(time as (value: unknown) => unknown, readTime),

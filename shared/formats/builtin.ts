@@ -2,20 +2,33 @@ import { TextDecoder } from 'node:util';
 import { Refusal } from '../errors.js';
 import type { Format } from './format.js';
 import { parseJson, stringifyJson } from './json.js';
+import { JsonShapes } from './json-shapes.js';
 import { kindOf } from './kinds.js';
 
 const skippingBom = new TextDecoder('utf-8', { fatal: true });
 const keepingBom = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-export const json: Format = {
-  name: 'json',
-  decode(payload) {
-    if (payload.length === 0)
-      throw new Refusal('undecodable', 'The value is empty, so it is not JSON.');
-    return parseJson(readUtf8(skippingBom, payload));
-  },
-  encode: stringifyJson,
-};
+/** Each learns the shapes of what it reads, so a topic should have its own. */
+export function jsonFormat(): Format {
+  const shapes = new JsonShapes();
+  const decodeInPlace = (batch: Buffer, start: number, end: number): unknown => {
+    const fitted = shapes.read(batch, start, end);
+    if (fitted) return fitted;
+    if (start === end) throw new Refusal('undecodable', 'The value is empty, so it is not JSON.');
+    const source = readUtf8(skippingBom, batch.subarray(start, end));
+    const value = parseJson(source);
+    shapes.missed(source);
+    return value;
+  };
+  return {
+    name: 'json',
+    decode: (payload) => decodeInPlace(payload, 0, payload.length),
+    decodeInPlace,
+    encode: stringifyJson,
+  };
+}
+
+export const json: Format = jsonFormat();
 
 export const text: Format = {
   name: 'text',

@@ -10,6 +10,8 @@ export interface Format {
   prepareToEncode?(topic: string): Promise<void>;
   /** Throws a `Refusal`. Returns a `Deleted` for a change that removes a row. */
   decode(bytes: Buffer): unknown;
+  /** The same, from where the value lies in a batch, which spares making a view of it. */
+  decodeInPlace?(batch: Buffer, start: number, end: number): unknown;
   /** For formats that write keys their own way. By default a key is text, or JSON. */
   decodeKey?(bytes: Buffer): unknown;
   /** Text is written as UTF-8. Throws a `Refusal`. */

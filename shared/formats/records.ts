@@ -1,8 +1,13 @@
+import type { Format } from './format.js';
+
 export type Header = readonly [name: string, value: Buffer | null];
 
 export const NO_HEADERS: readonly Header[] = Object.freeze([]);
 
-/** A record as a log holds it. A null value is a tombstone; an empty one is not. */
+/**
+ * A record as a log holds it. A null value is a tombstone; an empty one is not. The key and value
+ * may be getters, which a spread leaves out: copy a record with `changed`.
+ */
 export interface LogRecord {
   readonly offset: number;
   readonly timestamp: number;
@@ -42,6 +47,29 @@ export function recordBytes(key: Field, value: Field, headers: readonly Header[]
     bytes += lengthOf(header[0]) + (header[1]?.length ?? 0);
   }
   return bytes;
+}
+
+/** The same for a record that has been read. */
+export function sizeOf(record: LogRecord): number {
+  return record instanceof StoredRecord
+    ? record.size
+    : recordBytes(record.key, record.value, record.headers);
+}
+
+export function isTombstone(record: LogRecord): boolean {
+  return record instanceof StoredRecord ? record.isTombstone : record.value === null;
+}
+
+/** For a record that is not a tombstone. */
+export function decodeValueOf(record: LogRecord, format: Format): unknown {
+  return record instanceof StoredRecord && format.decodeInPlace
+    ? record.decodeInPlace(format)
+    : format.decode(record.value!);
+}
+
+export function changed(record: LogRecord, changes: Partial<LogRecord> = {}): LogRecord {
+  const { offset, timestamp, key, value, headers } = record;
+  return { offset, timestamp, key, value, headers, ...changes };
 }
 
 /** Encodes the records of one partition into batches of about 512 KB. */
@@ -153,13 +181,65 @@ export function readBatch(
       reader.position = end;
       continue;
     }
-    const key = reader.field();
-    const value = reader.field();
+    const keyLength = reader.passField();
+    const keyEnd = reader.position;
+    const valueLength = reader.passField();
+    const valueEnd = reader.position;
     const headers = reader.headers();
     if (reader.position !== end) throw damaged();
-    records.push({ offset, timestamp, key, value, headers });
+    records.push(
+      new StoredRecord(
+        offset,
+        timestamp,
+        headers,
+        batch.bytes,
+        keyEnd,
+        keyLength,
+        valueEnd,
+        valueLength,
+      ),
+    );
   }
   return records;
+}
+
+/** A record outlives many collections of garbage, and a view of its bytes weighs more than it does. */
+class StoredRecord implements LogRecord {
+  constructor(
+    readonly offset: number,
+    readonly timestamp: number,
+    readonly headers: readonly Header[],
+    private readonly bytes: Buffer,
+    private readonly keyEnd: number,
+    private readonly keyLength: number,
+    private readonly valueEnd: number,
+    private readonly valueLength: number,
+  ) {}
+
+  get key(): Buffer | null {
+    return fieldOf(this.bytes, this.keyEnd, this.keyLength);
+  }
+
+  get value(): Buffer | null {
+    return fieldOf(this.bytes, this.valueEnd, this.valueLength);
+  }
+
+  get isTombstone(): boolean {
+    return this.valueLength < 0;
+  }
+
+  decodeInPlace(format: Format): unknown {
+    return format.decodeInPlace!(this.bytes, this.valueEnd - this.valueLength, this.valueEnd);
+  }
+
+  get size(): number {
+    const { keyLength, valueLength, headers } = this;
+    return Math.max(keyLength, 0) + Math.max(valueLength, 0) + recordBytes(null, null, headers);
+  }
+}
+
+function fieldOf(bytes: Buffer, end: number, length: number): Buffer | null {
+  return length < 0 ? null : bytes.subarray(end - length, end);
 }
 
 class Reader {
@@ -178,11 +258,16 @@ class Reader {
     return isNegative ? -magnitude - 1 : magnitude;
   }
 
-  field(): Buffer | null {
+  /** Returns its length, or -1 for null. */
+  passField(): number {
     const length = this.varint();
-    if (length < 0) return null;
-    this.position += length;
-    return this.bytes.subarray(this.position - length, this.position);
+    if (length > 0) this.position += length;
+    return length;
+  }
+
+  field(): Buffer | null {
+    const length = this.passField();
+    return fieldOf(this.bytes, this.position, length);
   }
 
   headers(): readonly Header[] {

@@ -4,7 +4,7 @@ import { Refusal } from '../errors.js';
 import { Deleted } from '../formats/format.js';
 import { parseJson } from '../formats/json.js';
 import { type Key, keyText } from '../formats/keys.js';
-import type { LogRecord } from '../formats/records.js';
+import { decodeValueOf, isTombstone, type LogRecord } from '../formats/records.js';
 import { check } from '../formats/schema.js';
 import type { Topic } from './topic.js';
 
@@ -27,9 +27,10 @@ export async function prepareToDecode(
 
 /** Throws a `Refusal`, or whatever the topic's own functions throw. */
 export function decodeRecord(topic: Topic, record: LogRecord): Decoded {
-  const payload = record.value === null ? null : topic.format.decode(record.value);
+  const hasValue = !isTombstone(record);
+  const payload = hasValue ? decodeValueOf(record, topic.format) : null;
   const deleted = payload instanceof Deleted;
-  const row = record.value === null ? null : check(topic.schema, deleted ? payload.row : payload);
+  const row = hasValue ? check(topic.schema, deleted ? payload.row : payload) : null;
   if (row === null || row === undefined) {
     return {
       key: topic.keyOf ? null : decodeKey(topic, record.key),

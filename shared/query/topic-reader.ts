@@ -1,6 +1,6 @@
 import type { Log } from '../engine/log.js';
 import { parseJson } from '../formats/json.js';
-import type { LogRecord } from '../formats/records.js';
+import { changed, type LogRecord } from '../formats/records.js';
 import type { TopicPlan } from '../plan/plan.js';
 import { decodeRecord } from '../plan/topic-codec.js';
 import type { Window } from '../time/windows.js';
@@ -41,7 +41,7 @@ export function decodeForReader(
     const topic = record.value === null ? { ...declaration!, keyOf: undefined } : declaration!;
     return decodeRecord(topic, record);
   }
-  const { value, time } = decodeRecord(declaration!, { ...record, key: null });
+  const { value, time } = decodeRecord(declaration!, changed(record, { key: null }));
   const { key, start, end } = parseJson(record.key.toString()) as Window & { key: unknown };
   return { key, value, time, window: { start, end } };
 }

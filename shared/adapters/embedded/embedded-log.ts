@@ -8,7 +8,7 @@ import type {
   TopicSpec,
 } from '../../engine/log.js';
 import { HeadraceError } from '../../errors.js';
-import { type LogRecord, readBatch, recordBytes } from '../../formats/records.js';
+import { type LogRecord, readBatch, sizeOf } from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
 import type { Storage, Table } from './storage.js';
 
@@ -76,7 +76,7 @@ export class EmbeddedLog<S extends Storage = Storage> implements Log {
         // One record past the limit says where to go on.
         const wanted = limit.records - records.length + 1;
         for (const record of readBatch(batch, batch.baseOffset, from, wanted)) {
-          bytes += recordBytes(record.key, record.value, record.headers);
+          bytes += sizeOf(record);
           if (records.length >= limit.records || (bytes > limit.bytes && records.length > 0)) {
             return { start, end, records, next: record.offset };
           }

@@ -1,4 +1,10 @@
-import { BatchWriter, type LogRecord, type RecordBatch, readBatch } from '../../formats/records.js';
+import {
+  BatchWriter,
+  changed,
+  type LogRecord,
+  type RecordBatch,
+  readBatch,
+} from '../../formats/records.js';
 
 /**
  * Holds a record's time, as decimal epoch milliseconds, where Kafka cannot: before 1970, or outside
@@ -11,7 +17,7 @@ export function restoreTime(record: LogRecord): LogRecord {
   if (!hasTimeHeader(record)) return record;
   const timestamp = Number(record.headers.at(-1)![1]?.toString());
   if (!Number.isSafeInteger(timestamp)) return record;
-  return { ...record, timestamp, headers: record.headers.slice(0, -1) };
+  return changed(record, { timestamp, headers: record.headers.slice(0, -1) });
 }
 
 /** Brokers accept negative times, but fail on them when they compact or recompress. */

@@ -1,5 +1,5 @@
 import { HeadraceError } from '../../errors.js';
-import type { LogRecord } from '../../formats/records.js';
+import { type LogRecord, sizeOf } from '../../formats/records.js';
 import type { Deployment } from '../deployment.js';
 import type { ReadLimit } from '../log.js';
 import { Batch, RecordFailed } from '../task/batch.js';
@@ -111,7 +111,7 @@ function limitOf({ head }: Task): ReadLimit {
 function withinLimit(unread: Unread, limit: ReadLimit): Unread {
   let bytes = 0;
   const over = unread.records.findIndex((record, place) => {
-    bytes += record.value?.length ?? 0;
+    bytes += sizeOf(record);
     return place >= limit.records || (place > 0 && bytes > limit.bytes);
   });
   return over < 0 ? unread : firstOf(unread, over);

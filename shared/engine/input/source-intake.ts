@@ -1,4 +1,10 @@
-import { type Header, type LogRecord, NO_HEADERS, recordBytes } from '../../formats/records.js';
+import {
+  type Header,
+  isTombstone,
+  type LogRecord,
+  NO_HEADERS,
+  sizeOf,
+} from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
 import type { Flow } from '../../operators/flow.js';
 import { Row } from '../../operators/row.js';
@@ -43,7 +49,7 @@ export async function takeRecords(
 export function readRow(batch: Batch, record: LogRecord, order: number): Row | undefined {
   const { state, home, stage } = batch;
   const { topic, changes } = stage.source!;
-  if (record.value === null && !changes) return undefined;
+  if (!changes && isTombstone(record)) return undefined;
   const origin = {
     topic: home.topic,
     partition: home.partition,
@@ -52,7 +58,7 @@ export function readRow(batch: Batch, record: LogRecord, order: number): Row | u
     record,
   };
   try {
-    const bytes = recordBytes(record.key, record.value, record.headers);
+    const bytes = sizeOf(record);
     if (bytes > MAX_RECORD_BYTES) throw oversized('record', bytes, MAX_RECORD_BYTES);
     const { key, value, time } = decodeRecord(topic, record);
     if (value === null && !changes) return undefined;

@@ -2,6 +2,7 @@ import { readUnread, type Unread } from '../../engine/input/position.js';
 import type { ReadLimit } from '../../engine/log.js';
 import type { Head } from '../../engine/task/head.js';
 import type { TaskState } from '../../engine/task/state.js';
+import { sizeOf } from '../../formats/records.js';
 import type { Budget, Reservation } from './budget.js';
 
 /** A task starts with this share of a full batch, so that its first result comes soon. */
@@ -94,7 +95,7 @@ export class Feed {
     try {
       const { records, next } = await read();
       let bytes = 0;
-      for (const { key, value } of records) bytes += (key?.length ?? 0) + (value?.length ?? 0);
+      for (const record of records) bytes += sizeOf(record);
       reservation.shrinkTo(this.weightOf({ records: records.length, bytes }));
       const filled = Math.max(records.length / limit.records, bytes / limit.bytes);
       const isBacklog = filled > 0.5;

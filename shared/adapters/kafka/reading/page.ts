@@ -1,5 +1,5 @@
 import type { ReadLimit } from '../../../engine/log.js';
-import { type LogRecord, readBatch, recordBytes } from '../../../formats/records.js';
+import { changed, type LogRecord, readBatch, sizeOf } from '../../../formats/records.js';
 import { type Frame, framesOf } from '../protocol/batch-frame.js';
 import type { AbortedTransaction, Fetched } from '../protocol/fetch.js';
 import { restoreTime } from '../timestamps.js';
@@ -44,9 +44,10 @@ export class Page {
     const room = limit.records - records.length;
     // One more than there is room for shows whether the batch goes on.
     for (const stored of readBatch(await frame.open(), frame.baseOffset, this.next, room + 1)) {
-      const stamped = appendTime === undefined ? stored : { ...stored, timestamp: appendTime };
+      const stamped =
+        appendTime === undefined ? stored : changed(stored, { timestamp: appendTime });
       const record = restoreTime(stamped);
-      this.bytes += recordBytes(record.key, record.value, record.headers);
+      this.bytes += sizeOf(record);
       if (records.length > 0 && (records.length >= limit.records || this.bytes > limit.bytes)) {
         this.isFull = true;
         return false;
