@@ -17,6 +17,8 @@ export interface Tuning {
   readonly shuffleBytes: number;
   /** The most entries that a step releases or expires in one commit. */
   readonly budget: number;
+  /** Past this size, a batch that only writes to topics does not store its output first. */
+  readonly storedOutputBytes: number;
   readonly blockCacheBytes: number;
   readonly tableCacheBytes: number;
   /** The least time between marks that have no data to ride on. */
@@ -38,6 +40,7 @@ export const DEFAULT_TUNING: Tuning = {
   batch: { records: 50_000, bytes: 16 * MEGABYTE },
   shuffleBytes: MEGABYTE,
   budget: 20_000,
+  storedOutputBytes: 64 * 1024,
   blockCacheBytes: 128 * MEGABYTE,
   tableCacheBytes: 64 * MEGABYTE,
   markInterval: 10_000,

@@ -40,7 +40,16 @@ export interface Marker {
   readonly topic: string;
   /** Rises with each outbox of the writer. */
   readonly commit: number;
+  /** Takes the commit's place with no records, so that they can never be written. */
+  readonly isVoid?: boolean | undefined;
 }
+
+/** The one number that a log keeps of a writer's newest marker. */
+export const markerNumber = {
+  of: ({ commit, isVoid }: Marker): number => 2 * commit + (isVoid ? 0 : 1),
+  hasReached: (kept: number, { commit }: Marker): boolean => kept >= 2 * commit,
+  showsWritten: (kept: number, { commit }: Marker): boolean => kept === 2 * commit + 1,
+};
 
 /**
  * Partitioned topics. A call that rejects has an unknown outcome, and may be repeated.
@@ -68,8 +77,9 @@ export interface Log {
   append(appends: readonly Append[], signal?: AbortSignal): Promise<void>;
   /**
    * Writes everything and the marker atomically, unless the writer's marker has already reached
-   * `marker.commit`. Safe when several processes call it for one writer at once.
+   * `marker.commit`. Safe when several processes call it for one writer at once. Resolves to true
+   * if the marker then stands at this commit and is not void, whichever call put it there.
    */
-  appendOnce(marker: Marker, appends: readonly Append[]): Promise<void>;
+  appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean>;
   close(): Promise<void>;
 }

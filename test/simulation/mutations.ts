@@ -3,6 +3,7 @@ import type { Edit } from './bundle.js';
 const SHARD = 'state/shard.ts';
 const TASK = 'engine/task/task.ts';
 const COURIER = 'engine/output/courier.ts';
+const PROPOSER = 'engine/output/proposer.ts';
 const LEASE = 'engine/output/lease.ts';
 const CONSUME = 'engine/input/consume.ts';
 const SHUFFLE = 'engine/input/shuffle-intake.ts';
@@ -114,7 +115,26 @@ export const MUTATIONS: Record<string, Mutation> = {
     edits: [['engine/output/outbox-builder.ts', 'part === parts.at(-1) ?', 'true ?']],
   },
   'Skip an outbox that the marker covers': {
-    edits: [['adapters/embedded/embedded-log.ts', 'reached >= marker.commit', 'false']],
+    edits: [
+      ['adapters/embedded/embedded-log.ts', 'markerNumber.hasReached(kept, marker)', 'false'],
+    ],
+  },
+  'Settle a proposal before the next commit': {
+    edits: [[TASK, 'base = await proposer.settle(base);', '']],
+  },
+  'A void marker shuts out the records': {
+    edits: [['engine/log.ts', 'kept >= 2 * commit', 'kept > 2 * commit']],
+  },
+  'A void proposal makes no advance': {
+    edits: [[PROPOSER, 'if (!isWritten) return head', 'if (false) return head']],
+  },
+  'A written proposal makes its advance, whoever settles it': {
+    edits: [
+      [PROPOSER, 'if (!isWritten) return head', 'if (!isWritten || marker.isVoid) return head'],
+    ],
+  },
+  'Propose nothing but an advance': {
+    edits: [[PROPOSER, 'onlyAdvances(this.head.stateOf(base), state) &&', '']],
   },
   'Sources drop headrace-id repeats': {
     only: /chained/,

@@ -71,6 +71,7 @@ class Run {
       layout,
       batch: { records: chance.pick([2, 5, 100, 100]), bytes: 1e6 },
       budget: chance.pick([2, 4, 1_000]),
+      storedOutputBytes: chance.pick([0, 0, 60, 1e6]),
       blockCacheBytes: chance.pick([1, 1e6]),
       tableCacheBytes: chance.pick([200, 1e6]),
       tableWait: chance.pick([0, 50]),
@@ -172,10 +173,10 @@ class Run {
     }
     for (const trigger of this.triggers) {
       const { stage, partition } = trigger;
-      const { position = 0, outbox, due, halt } = this.stateOf(trigger) ?? {};
+      const { position = 0, outbox, proposal, due, halt } = this.stateOf(trigger) ?? {};
       const unread = await broker.read(stage.topic, partition, position, { records: 1, bytes: 1 });
-      if (unread.records.length > 0 || outbox || halt || due !== undefined) {
-        const left = JSON.stringify({ unread: unread.records.length, outbox, due, halt });
+      if (unread.records.length > 0 || outbox || proposal || halt || due !== undefined) {
+        const left = JSON.stringify({ unread: unread.records.length, outbox, proposal, due, halt });
         throw new Violation(`Work is left undone\n  ${stage.name}/${partition} ${left}`);
       }
     }

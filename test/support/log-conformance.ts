@@ -258,6 +258,22 @@ export function describeLog(name: string, open: () => Promise<Log>, traits: LogT
         expect(await valuesIn(topic)).toEqual(['once']);
       });
 
+      withTransactions(
+        'takes the first of a void marker and the records, and says which',
+        async () => {
+          const topic = await topicOf();
+          const writer = uniqueName();
+          const write = (commit: number) =>
+            log.appendOnce({ writer, topic, commit }, [appendOf(topic, 0, [`${commit}`])]);
+          const voidAt = (commit: number) =>
+            log.appendOnce({ writer, topic, commit, isVoid: true }, []);
+          expect([await voidAt(1), await write(1), await voidAt(1)]).toEqual([false, false, false]);
+          expect([await write(2), await voidAt(2), await write(2)]).toEqual([true, true, true]);
+          expect([await write(1), await voidAt(1)]).toEqual([false, false]);
+          expect(await valuesIn(topic)).toEqual(['2']);
+        },
+      );
+
       withTransactions('writes neither records nor marker when a part fails', async () => {
         const topic = await topicOf();
         const marker = { writer: uniqueName(), topic, commit: 1 };

@@ -7,6 +7,7 @@ import type {
   ReadResult,
   TopicSpec,
 } from '../../engine/log.js';
+import { markerNumber } from '../../engine/log.js';
 import { HeadraceError } from '../../errors.js';
 import { type LogRecord, readBatch, sizeOf } from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
@@ -21,7 +22,7 @@ const EMPTY: Bounds = { start: 0, end: 0 };
 export class EmbeddedLog<S extends Storage = Storage> implements Log {
   protected readonly catalog: Table<number>;
   private readonly partitionBounds: Table<Bounds>;
-  private readonly markers: Table<number>;
+  protected readonly markers: Table<number>;
 
   constructor(protected readonly storage: S) {
     this.catalog = storage.table('catalog');
@@ -108,13 +109,14 @@ export class EmbeddedLog<S extends Storage = Storage> implements Log {
     await this.storage.write(() => this.store(appends));
   }
 
-  appendOnce(marker: Marker, appends: readonly Append[]): Promise<void> {
+  appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
     return this.storage.write(() => {
       this.partitionsOf(marker.topic);
-      const reached = this.markers.get(marker.topic, marker.writer);
-      if (reached !== undefined && reached >= marker.commit) return;
+      const kept = this.markers.get(marker.topic, marker.writer) ?? -1;
+      if (markerNumber.hasReached(kept, marker)) return markerNumber.showsWritten(kept, marker);
       this.storeTransaction(appends);
-      this.markers.put(marker.topic, marker.writer, marker.commit);
+      this.markers.put(marker.topic, marker.writer, markerNumber.of(marker));
+      return !marker.isVoid;
     });
   }
 

@@ -17,9 +17,13 @@ export class MemoryLog extends EmbeddedLog<MemoryStorage> {
     return this.transactions;
   }
 
+  /** As in Kafka, a marker is the offset of its writer's group on the first partition. */
   override async groupOffsets(group: string, topic: string): Promise<(number | undefined)[]> {
-    return Array.from({ length: this.partitionsOf(topic) }, (_, partition) =>
-      this.committed.get(topic, `${partition}/${group}`),
+    return Array.from(
+      { length: this.partitionsOf(topic) },
+      (_, partition) =>
+        this.committed.get(topic, `${partition}/${group}`) ??
+        (partition === 0 ? this.markers.get(topic, group) : undefined),
     );
   }
 
@@ -33,8 +37,13 @@ export class MemoryLog extends EmbeddedLog<MemoryStorage> {
     this.catalog.delete(TOPICS, name);
     this.storage.batches.deleteTopic(name);
     this.storage.table('bounds').deleteGroup(name);
-    this.storage.table('markers').deleteGroup(name);
+    this.forgetMarkers(name);
     this.committed.deleteGroup(name);
+  }
+
+  /** Kafka does this to a marker that has not moved for a week. */
+  forgetMarkers(topic: string): void {
+    this.storage.table('markers').deleteGroup(topic);
   }
 
   addPartitions(name: string, total: number): void {

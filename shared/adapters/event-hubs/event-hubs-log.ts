@@ -108,7 +108,7 @@ export class EventHubsLog implements Log {
     );
   }
 
-  async appendOnce(): Promise<void> {
+  async appendOnce(): Promise<boolean> {
     throw new HeadraceError(
       'usage',
       'NO_TRANSACTIONS',

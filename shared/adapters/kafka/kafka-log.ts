@@ -87,7 +87,7 @@ export class KafkaLog implements Log {
     return this.#appender.append(appends, signal);
   }
 
-  appendOnce(marker: Marker, appends: readonly Append[]): Promise<void> {
+  appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
     return this.#transactions.appendOnce(marker, appends);
   }
 

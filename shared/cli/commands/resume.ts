@@ -9,7 +9,7 @@ export function resumeCommand(program: Command): void {
     )
     .option(
       '--skip-lost',
-      'where input has expired or a topic was recreated, go on from its oldest record',
+      'where input has expired or a topic was recreated, go on from its oldest record; take uncertain output as written',
     )
     .addHelpText(
       'after',

@@ -5,6 +5,7 @@ import type { Deployment } from '../deployment.js';
 import type { TaskName } from '../environment.js';
 import { ONE_RECORD } from '../input/consume.js';
 import { readUnread } from '../input/position.js';
+import { restoreMarker } from '../output/marker.js';
 import type { Head } from '../task/head.js';
 import { isStop, stop } from '../task/signals.js';
 import { AT_ONCE, type TaskState } from '../task/state.js';
@@ -13,7 +14,10 @@ import { type Scope, stagesIn } from './scope.js';
 import { wakeTimer } from './timer.js';
 
 export interface ResumeOptions extends Scope {
-  /** A source whose input has expired, or whose topic is new, goes on from the oldest record. */
+  /**
+   * A source whose input has expired, or whose topic is new, goes on from the oldest record.
+   * Output that may or may not have been written is taken as written.
+   */
   readonly skipLost?: boolean | undefined;
 }
 
@@ -48,6 +52,10 @@ export async function resume(
   const stages = withSharedTables(plan, scope);
   const resumed = await eachTask(deployment, stages, async (task) => {
     const { head } = task;
+    const found = head.stateOf(await head.load());
+    await restoreMarker(head, found, skipLost);
+    // What has been lost depends on whether the last batch counts.
+    if (skipLost && found.proposal) await task.prepareToRest();
     let moved: Resumed['moved'];
     const wasHalted = await task.amend(async (state) => {
       const start = skipLost ? await startAfterLoss(head, state) : undefined;

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { DAY } from '../../time/duration.js';
 import type { Deployment } from '../deployment.js';
 import { MAX_PULLS, ONE_RECORD, pull } from '../input/consume.js';
 import { readUnread } from '../input/position.js';
 import type { Bounds } from '../log.js';
+import { MARKER_LIFE } from '../output/marker.js';
 import type { TaskVersion } from '../task/head.js';
 import { isStop, Superseded } from '../task/signals.js';
 import { AT_ONCE } from '../task/state.js';
@@ -120,7 +120,8 @@ async function attend(
   const { plan, tuning, runtime } = deployment.environment;
   const { task, stage, state } = view;
   if (state.halt) {
-    if (state.outbox && now >= state.outbox.at + DAY) await task.prepareToRest();
+    const ticket = state.outbox ?? state.proposal;
+    if (ticket && now >= ticket.at + MARKER_LIFE) await task.prepareToRest();
     // It may be resumed during this tick, and a note written after that would hide its input.
     return now;
   }
@@ -155,7 +156,7 @@ async function attend(
 }
 
 function dueOf({ state, version, hasGap }: TaskView, quietAfter: number): number {
-  const needsTidying = state.outbox || hasGap || version.compactionDue;
+  const needsTidying = state.proposal || state.outbox || hasGap || version.compactionDue;
   const tidyAt = Math.max(state.committedAt + quietAfter, state.outbox?.deadline ?? 0);
   return Math.min(
     state.due ?? Number.POSITIVE_INFINITY,

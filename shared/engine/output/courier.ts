@@ -124,8 +124,8 @@ export class Courier {
     return version;
   }
 
-  private publish({ records }: Outbox, { commit }: Ticket): Promise<void> {
-    return this.publisher.publish(records, commit, () => this.guard());
+  private publish({ records }: Outbox, ticket: Ticket): Promise<void> {
+    return this.publisher.publish(records, ticket, () => this.guard());
   }
 
   private async write(

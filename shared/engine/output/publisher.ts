@@ -1,6 +1,7 @@
 import type { Append } from '../log.js';
 import type { Head } from '../task/head.js';
-import { writerName } from './outbox-builder.js';
+import type { Ticket } from '../task/state.js';
+import { markerOf, requireMarker } from './marker.js';
 
 /** What Event Hubs takes well within one deadline, even with a single throughput unit. */
 const SLICE_BYTES = 512 * 1024;
@@ -19,14 +20,17 @@ export class Publisher {
    */
   async publish(
     records: readonly Append[],
-    commit: number,
+    ticket: Ticket,
     guard: () => Promise<AbortSignal>,
   ): Promise<void> {
     if (records.length === 0) return;
-    const { log, plan } = this.head.environment;
+    const { head } = this;
+    const { log } = head.environment;
+    const { commit } = ticket;
     if (await log.hasTransactions()) {
-      const marker = { writer: writerName(this.head), topic: plan.deadLetterTopic, commit };
-      return log.appendOnce(marker, records);
+      await requireMarker(head, ticket);
+      await log.appendOnce(markerOf(head, commit), records);
+      return;
     }
     if (this.sent.commit !== commit) this.sent = { commit, slices: 0 };
     for (const slice of slicesOf(records).slice(this.sent.slices)) {

@@ -16,6 +16,17 @@ export interface Ticket {
   readonly deadline?: number | undefined;
 }
 
+/** What reading input changes, when nothing comes of it but records for topics. */
+export type Advance = Pick<
+  TaskState,
+  'position' | 'last' | 'mark' | 'readClock' | 'repeats' | 'serial' | 'inputAt' | 'records'
+>;
+
+/** A batch whose records are only in its writer's memory. It counts if the broker has taken them. */
+export interface Proposal extends Pick<Ticket, 'commit' | 'at'> {
+  readonly advance: Advance;
+}
+
 /** A number for each partition of each stage. Missing ones are null once stored. */
 export type ByTask = Record<string, (number | null)[]>;
 
@@ -55,6 +66,7 @@ export interface TaskState {
   serial: number;
   memos: Record<string, number | string>;
   outbox?: Ticket | undefined;
+  proposal?: Proposal | undefined;
   /** When it next has work that no input will bring. */
   due?: number | undefined;
   halt?: Halt | undefined;

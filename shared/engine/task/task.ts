@@ -4,6 +4,7 @@ import { type Draft, MissingBlock } from '../../state/shard.js';
 import type { EngineEvent } from '../environment.js';
 import { Courier } from '../output/courier.js';
 import type { Outbox } from '../output/outbox.js';
+import { Proposer } from '../output/proposer.js';
 import type { Head, TaskVersion } from './head.js';
 import { Blocked, Fenced, isStop } from './signals.js';
 import type { TaskState } from './state.js';
@@ -25,10 +26,12 @@ export type Progress = 'committed' | 'idle' | 'halted';
 /** One partition of a stage. Any process may run it: the head's swap is the only fence. */
 export class Task {
   private readonly courier: Courier;
+  private readonly proposer: Proposer;
   private readonly exclusively = pLimit(1);
 
   constructor(readonly head: Head) {
     this.courier = new Courier(head);
+    this.proposer = new Proposer(head);
   }
 
   /**
@@ -36,15 +39,19 @@ export class Task {
    * is called again for each new head, and returns nothing if it has nothing to commit.
    */
   run(work: (base: TaskVersion) => Promise<Change | undefined>): Promise<Progress> {
-    const { head, courier } = this;
+    const { head, courier, proposer } = this;
     let hasCommitted = false;
     return this.untilUnfenced(async (cached) => {
       let base = head.stateOf(cached).halt ? await head.load() : cached;
       if (head.stateOf(base).halt) return 'halted';
       try {
+        base = await proposer.settle(base);
         base = await courier.deliver(base);
         const change = hasCommitted ? undefined : await work(base);
-        if (change) {
+        if (change && (await proposer.suits(base, change))) {
+          await proposer.commit(base, change);
+          hasCommitted = true;
+        } else if (change) {
           base = await courier.commit(base, change.state, change.outbox, change.draft);
           hasCommitted = true;
           head.environment.observe(change.event);
@@ -75,7 +82,14 @@ export class Task {
 
   /** Makes it safe for the task, halted or not, to go unrun for any length of time. */
   prepareToRest(): Promise<void> {
-    return this.untilUnfenced((base) => this.courier.shed(base));
+    return this.untilUnfenced(async (base) => {
+      try {
+        await this.courier.shed(await this.proposer.settle(base));
+      } catch (error) {
+        // It is too late. The task will say so when it next runs.
+        if (!isStop(error)) throw error;
+      }
+    });
   }
 
   /** The swap confirms that the head on which the stop was decided is the current one. */

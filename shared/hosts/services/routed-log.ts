@@ -56,7 +56,7 @@ export class RoutedLog<L extends Log = Log> implements Log {
     );
   }
 
-  async appendOnce(): Promise<void> {
+  async appendOnce(): Promise<boolean> {
     throw new HeadraceError('usage', 'NO_TRANSACTIONS', 'A transaction cannot span namespaces.');
   }
 

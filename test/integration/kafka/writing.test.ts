@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { sharedBroker } from '../../support/kafka.js';
 import { administer, newTopic, openLog, usersTopic } from '../../support/kafka-admin.js';
@@ -137,5 +138,28 @@ describe('appendOnce', () => {
     const expected = Array.from({ length: 20 }, (_, i) => `${i + 1}`);
     expect(textsOf(await readWithJava(brokers, topic))).toEqual([...expected, ...expected]);
     expect(textsOf(await readAll(logs[1], topic, 1))).toEqual(expected);
+  });
+
+  it('gives a writer and a log that voids its commit the same answer, whichever wins', async () => {
+    const [owner, rival] = [openLog(), openLog()];
+    const topic = await newTopic(owner, 1);
+    expect(await owner.groupOffsets(topic, topic)).toEqual([undefined]);
+    const written = [];
+    for (let commit = 1; commit <= 12; commit++) {
+      const marker = { writer: topic, topic, commit };
+      const write = () => owner.appendOnce(marker, [appendOf(topic, 0, [`${commit}`])]);
+      const cancel = () => rival.appendOnce({ ...marker, isVoid: true }, []);
+      // The first two have a known winner. After that, each in turn is a little late.
+      if (commit <= 2) await (commit === 1 ? write() : cancel());
+      const answers = await Promise.all(
+        [write, cancel].map((call, side) => sleep(commit % 2 === side ? 2 * commit : 0).then(call)),
+      );
+      expect(answers[1]).toBe(answers[0]);
+      if (answers[0]) written.push(`${commit}`);
+    }
+    expect(written).toContain('1');
+    expect(written).not.toContain('2');
+    expect(textsOf(await readWithJava(brokers, topic))).toEqual(written);
+    expect(await rival.groupOffsets(topic, topic)).toEqual([expect.any(Number)]);
   });
 });

@@ -16,9 +16,10 @@ export class Broker extends MemoryLog {
     this.wake(appends);
   }
 
-  override async appendOnce(marker, appends: readonly Append[]): Promise<void> {
-    await super.appendOnce(marker, appends);
+  override async appendOnce(marker, appends: readonly Append[]): Promise<boolean> {
+    const isWritten = await super.appendOnce(marker, appends);
     this.wake(appends);
+    return isWritten;
   }
 
   through(link: Link): Log {
@@ -44,8 +45,10 @@ export class Broker extends MemoryLog {
         for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
       },
       appendOnce: (marker, appends) =>
-        link.call('output', `transact ${marker.writer} ${marker.commit}`, () =>
-          this.appendOnce(marker, appends),
+        link.call(
+          'output',
+          `${marker.isVoid ? 'void' : 'transact'} ${marker.writer} ${marker.commit}`,
+          () => this.appendOnce(marker, appends),
         ),
     };
   }

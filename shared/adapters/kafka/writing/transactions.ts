@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import type { Append, Marker } from '../../../engine/log.js';
+import { type Append, type Marker, markerNumber } from '../../../engine/log.js';
 import { settleAll } from '../../../promises.js';
 import { codeOf, isTransient } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
@@ -20,7 +20,7 @@ const MAX_BUSY_POLLS = 100;
 /** A writer's producer, and its marker as read after all earlier producers were fenced. */
 interface Session {
   readonly producer: Producer;
-  readonly covered: number;
+  readonly kept: number;
 }
 
 /**
@@ -32,48 +32,50 @@ interface Session {
  */
 export class Transactions {
   private readonly sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS });
-  private readonly running = new Map<string, Promise<void>>();
+  private readonly running = new Map<string, Promise<number>>();
 
   constructor(private readonly cluster: Cluster) {}
 
   /** Calls for one writer take turns, since they would only fence one another. */
-  async appendOnce(marker: Marker, appends: readonly Append[]): Promise<void> {
+  async appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
     const action = `${writing(appends.length > 0 ? appends : [marker])} as "${marker.writer}"`;
-    const run = (): Promise<void> =>
+    const run = (): Promise<number> =>
       this.cluster.retry(action, () => this.attempt(marker, appends));
     const turn = this.running.get(marker.writer)?.then(run, run) ?? run();
     this.running.set(marker.writer, turn);
     try {
-      await turn;
+      return markerNumber.showsWritten(await turn, marker);
     } finally {
       if (this.running.get(marker.writer) === turn) this.running.delete(marker.writer);
     }
   }
 
-  private async attempt(marker: Marker, appends: readonly Append[]): Promise<void> {
+  /** Returns the marker's number, once it has reached this commit. */
+  private async attempt(marker: Marker, appends: readonly Append[]): Promise<number> {
     const queues = queuesOf(appends);
     // A missing topic is reported before there is a transaction to leave open.
     await this.cluster.byLeader([{ topic: marker.topic, partition: 0 }, ...queues]);
     const session = this.sessions.get(marker.writer) ?? (await this.open(marker, queues));
-    if (!session) return;
+    if (typeof session === 'number') return session;
+    const { producer } = session;
+    let { kept } = session;
     this.sessions.delete(marker.writer);
-    if (session.covered < marker.commit) await this.transact(session.producer, marker, queues);
-    this.sessions.set(marker.writer, {
-      producer: session.producer,
-      covered: Math.max(session.covered, marker.commit),
-    });
+    if (!markerNumber.hasReached(kept, marker)) {
+      await this.transact(producer, marker, queues);
+      kept = markerNumber.of(marker);
+    }
+    this.sessions.set(marker.writer, { producer, kept });
+    return kept;
   }
 
-  /** Undefined if the outbox is plainly delivered: then the writer's owner need not be fenced. */
-  private async open(
-    { writer, topic, commit }: Marker,
-    queues: readonly Queue[],
-  ): Promise<Session | undefined> {
+  /** Only the marker's number, if that has plainly reached the commit: no one need then be fenced. */
+  private async open(marker: Marker, queues: readonly Queue[]): Promise<Session | number> {
+    const { writer, topic } = marker;
     const [[seen], coordinator] = await Promise.all([
       committedOffsets(this.cluster, writer, [{ topic, partition: 0 }]),
       this.cluster.coordinator('transaction', writer),
     ]);
-    if (seen !== undefined && seen >= commit) return undefined;
+    if (seen !== undefined && markerNumber.hasReached(seen, marker)) return seen;
     const fields = { transactionalId: writer, transactionTimeout: timeoutFor(queues) };
     const { producerId, producerEpoch } = await whenFree(
       coordinator,
@@ -83,7 +85,7 @@ export class Transactions {
     const { responses } = await group.send(stableOffsetRequest(writer, topic));
     return {
       producer: new Producer(this.cluster, { producerId, producerEpoch }, writer),
-      covered: Number(responses[0]!.partitions[0]!.offset),
+      kept: Number(responses[0]!.partitions[0]!.offset),
     };
   }
 
@@ -96,7 +98,7 @@ export class Transactions {
     const moveMarker = async (): Promise<void> => {
       await whenFree(coordinator, request('AddOffsetsToTxn', ids));
       const topics = [
-        { topic: marker.topic, partitions: [{ partition: 0, offset: marker.commit }] },
+        { topic: marker.topic, partitions: [{ partition: 0, offset: markerNumber.of(marker) }] },
       ];
       await whenFree(group, request('TxnOffsetCommit', { ...ids, topics }));
     };

@@ -5,6 +5,7 @@ import { settleAll } from '../../../promises.js';
 import { MissingBlock } from '../../../state/shard.js';
 import type { Environment } from '../../environment.js';
 import { Courier } from '../../output/courier.js';
+import { Proposer } from '../../output/proposer.js';
 import { Head, type TaskVersion } from '../../task/head.js';
 import { Fenced, Superseded } from '../../task/signals.js';
 import { type Manifest, recordOf } from '../manifest.js';
@@ -29,7 +30,7 @@ export async function retire(
   await eachHead(heads, async (head, base) => {
     const { runtime } = environment;
     try {
-      await new Courier(head).deliver(base);
+      await new Courier(head).deliver(await new Proposer(head).settle(base));
     } catch (error) {
       // A topic or sink that is gone, or a lost block, must not make a rebuild impossible.
       const isLasting = error instanceof HeadraceError && error.kind !== 'outage';
@@ -55,6 +56,7 @@ export async function purge(environment: Environment, manifest: Manifest): Promi
       ...head.stateOf(base),
       plan: manifest.version,
       outbox: undefined,
+      proposal: undefined,
       halt: RETIRED,
     };
     if ((await head.shard.purge(base, state)) === 'fenced') throw new Fenced();

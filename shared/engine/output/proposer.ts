@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Append } from '../log.js';
+import type { Head, TaskVersion } from '../task/head.js';
+import { Fenced } from '../task/signals.js';
+import { type Advance, copyOf, type TaskState } from '../task/state.js';
+import type { Change } from '../task/task.js';
+import { markerOf, requireMarker } from './marker.js';
+
+/**
+ * Commits a batch without storing its output, where reading its input again would do as well.
+ *
+ * 1. A swap writes a proposal: how far the task will have come. Its position stays where it was.
+ * 2. The records go from memory, in one transaction with the proposal's marker.
+ * 3. A swap makes the advance.
+ *
+ * Whoever finds a proposal and lacks its records writes a void marker in step 2. The broker takes
+ * only the first of the two, and step 3 follows its answer. So no position or clock that a head
+ * has shown is ever taken back, and input counts as read only once its output is written.
+ */
+export class Proposer {
+  /** The records of this process's own proposal, until it is settled. */
+  private held: { readonly commit: number; readonly records: readonly Append[] } | undefined;
+  /** Rivals could void each other for ever, so one that has lost stores its output for a while. */
+  private contestedUntil = Number.NEGATIVE_INFINITY;
+
+  constructor(private readonly head: Head) {}
+
+  /** Whether the change is only an advance through the input, and many records for topics. */
+  async suits(base: TaskVersion, { state, draft, outbox }: Change): Promise<boolean> {
+    const { log, runtime, tuning } = this.head.environment;
+    if (!outbox || outbox.messages.length > 0 || outbox.writes || draft.changed) return false;
+    return (
+      bytesOf(outbox.records) > tuning.storedOutputBytes &&
+      runtime.now() >= this.contestedUntil &&
+      onlyAdvances(this.head.stateOf(base), state) &&
+      log.hasTransactions()
+    );
+  }
+
+  /** Throws `Fenced` if another process got in first, at any of the steps. */
+  async commit(base: TaskVersion, { state, draft, outbox }: Change): Promise<void> {
+    const { head } = this;
+    const proposal = {
+      commit: base.commit + 1,
+      at: head.environment.runtime.now(),
+      advance: advanceOf(state),
+    };
+    const waiting = { ...head.stateOf(base), due: state.due, outbox: undefined, proposal };
+    const version = await head.swap(base, waiting, undefined, draft);
+    this.held = { commit: proposal.commit, records: outbox!.records };
+    const settled = await this.settle(version);
+    if (head.stateOf(settled).position !== state.position) throw new Fenced();
+  }
+
+  /** Returns the head to build on: `base`, or the one that ends its proposal either way. */
+  async settle(base: TaskVersion): Promise<TaskVersion> {
+    const { head } = this;
+    const { log, runtime, tuning, observe } = head.environment;
+    const { proposal, ...state } = head.stateOf(base);
+    if (this.held?.commit !== proposal?.commit) this.held = undefined;
+    if (!proposal) return base;
+
+    await requireMarker(head, proposal);
+    const marker = { ...markerOf(head, proposal.commit), isVoid: !this.held };
+    const isWritten = await log.appendOnce(marker, this.held?.records ?? []);
+    if (this.held && !isWritten) this.contestedUntil = runtime.now() + tuning.quietAfter;
+    this.held = undefined;
+    // A marker that has gone further says nothing, but then the head has moved and the swap fails.
+    if (!isWritten) return head.swap(base, state, undefined);
+
+    const { advance } = proposal;
+    const version = await head.swap(base, { ...state, ...advance }, undefined);
+    observe({
+      type: 'committed',
+      stage: head.stage.name,
+      partition: head.partition,
+      position: advance.position,
+      records: advance.records - state.records,
+      deadLetters: [],
+    });
+    return version;
+  }
+}
+
+function advanceOf(state: Readonly<TaskState>): Advance {
+  const { position, last, mark, readClock, repeats, serial, inputAt, records } = state;
+  return { position, ...(last && { last }), mark, readClock, repeats, serial, inputAt, records };
+}
+
+function onlyAdvances(before: Readonly<TaskState>, after: Readonly<TaskState>): boolean {
+  const advanced = { ...before, ...advanceOf(after), due: after.due };
+  return after.position > before.position && isDeepStrictEqual(copyOf(advanced), after);
+}
+
+function bytesOf(records: readonly Append[]): number {
+  const batches = records.flatMap((append) => append.batches);
+  return batches.reduce((sum, { bytes }) => sum + bytes.length, 0);
+}
