@@ -1,16 +1,17 @@
 import { Refusal } from '../../errors.js';
-import { decodeValue } from '../../formats/values.js';
+import { encodeTime, TIME_LENGTH } from '../../formats/keys.js';
+import { decodeValue, encodeValue } from '../../formats/values.js';
 import type { OperationOf, Sides } from '../../plan/nodes.js';
 import { behind, expiryMark, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
-import { TimeIndex } from '../storage/time-index.js';
-import { JoinStore, type Kept, type Reach } from './join-store.js';
+import { type Alarm, nextSerial, TimeIndex } from '../storage/time-index.js';
+import { JoinStore, type Reach } from './join-store.js';
+import type { Kept } from './kept.js';
 
 const LEFT = 0;
-const RIGHT = 1;
 
 /** Pairs the records of two streams, each pair when the second of its records arrives. */
 export class StreamJoin implements Operator {
@@ -25,17 +26,17 @@ export class StreamJoin implements Operator {
     private readonly context: StepContext,
   ) {
     const { store, before, after } = operation;
-    this.records = new JoinStore(context, store, before + after);
     this.closed = new ClosedEnd(context, store);
     this.unmatched = new TimeIndex(context, store, 'unmatched');
     this.reaches = [
       [before, after],
       [after, before],
     ];
+    this.records = new JoinStore(context, store, this.reaches);
   }
 
   async process(rows: readonly Row[]): Promise<Row[]> {
-    const { context, operation, records, reaches } = this;
+    const { context, operation, records } = this;
     const closed = this.closed.value;
     const onTime = rows.filter((row) => {
       if (row.time >= Math.max(behind(row.clock, operation.grace), closed)) return true;
@@ -43,21 +44,13 @@ export class StreamJoin implements Operator {
       context.refuse(row, new Refusal('late', message));
       return false;
     });
-    for (const side of [LEFT, RIGHT]) {
-      await records.load(
-        1 - side,
-        onTime.filter((row) => row.tag === side),
-        reaches[side]!,
-      );
-    }
+    await records.load(onTime);
     const pairs: Row[] = [];
-    const added = onTime.map((row) => this.pair(row, pairs));
-    added.forEach((record, place) => {
-      const side = onTime[place]!.tag;
-      records.save(record);
-      if (!record.isMatched && this.reports(side))
-        this.unmatched.add(record.time + reaches[side]![1], record.name);
-    });
+    const firstSerial = nextSerial(context, operation.store, onTime.length);
+    const added = onTime.map((row, place) => this.pair(row, firstSerial + place, pairs));
+    records.save(added);
+    for (const record of added)
+      if (record.waits) this.unmatched.add(this.deadlineOf(record), nameOf(record), record.text);
     return pairs;
   }
 
@@ -65,10 +58,7 @@ export class StreamJoin implements Operator {
     const { context, operation, unmatched, records } = this;
     const oldestOnTime = this.closed.raise(behind(mark, operation.grace));
     const through = behind(oldestOnTime, 1);
-    const names = (await unmatched.take(through)).map(({ name }) => name);
-    const rows = (await records.unmatched(names)).map(({ side, id, time, value }) =>
-      timedRow(context, id, (side === LEFT ? [value, null] : [null, value]) satisfies Sides, time),
-    );
+    const rows = (await unmatched.take(through)).map((alarm) => this.report(alarm));
     const isDone = !unmatched.isDue(through);
     const longest = Math.max(operation.before, operation.after);
     if (isDone) records.expireBefore(expiryMark(oldestOnTime, longest));
@@ -80,21 +70,40 @@ export class StreamJoin implements Operator {
     return this.operation.type === 'outer' || (this.operation.type === 'left' && side === LEFT);
   }
 
-  private pair(row: Row, pairs: Row[]): Kept {
-    const { records } = this;
+  /** When no match can come any more. */
+  private deadlineOf({ side, time }: Kept): number {
+    return time + this.reaches[side]![1];
+  }
+
+  private report({ time, name, value: text }: Alarm): Row {
+    const side = Number(name[0]);
+    const value = decodeValue(text);
+    const sides: Sides = side === LEFT ? [value, null] : [null, value];
+    const id = name.slice(1, -TIME_LENGTH);
+    return timedRow(this.context, id, sides, time - this.reaches[side]![1]);
+  }
+
+  private pair(row: Row, serial: number, pairs: Row[]): Kept {
     const { tag: side, time, value } = row;
-    const [back, ahead] = this.reaches[side]!;
-    const record = records.add(row);
-    for (const other of records.between(1 - side, row.id!, time - back, time + ahead)) {
-      other.value ??= decodeValue(other.text);
+    const text = row.valueText ?? encodeValue(value);
+    const record = { side, id: row.id!, time, serial, text, value, waits: this.reports(side) };
+    for (const other of this.records.matchesOf(record)) {
+      // Only a record of an earlier batch has no value yet, and only such a one is indexed.
+      if (other.value === undefined) {
+        other.value = decodeValue(other.text);
+        if (other.waits) this.unmatched.cancel(this.deadlineOf(other), nameOf(other));
+      }
       const sides: Sides = side === LEFT ? [value, other.value] : [other.value, value];
       const pair = row.result(sides, Math.max(time, other.time), this.context.previousMark);
       pair.headers = row.headers;
       pairs.push(pair);
-      const isNews = !other.isMatched && this.reports(1 - side);
-      record.isMatched = other.isMatched = true;
-      if (isNews) records.save(other);
+      record.waits = other.waits = false;
     }
+    this.records.add(record);
     return record;
   }
+}
+
+function nameOf({ side, id, serial }: Kept): string {
+  return side + id + encodeTime(serial);
 }

@@ -42,21 +42,26 @@ export class TimeIndex {
     if (this.first === undefined || when < this.first) this.context.memos[this.memo] = when;
   }
 
+  /** Removes an entry, if it is there. */
+  cancel(time: number, name: string): void {
+    this.context.store.delete(this.prefix + encodeTime(time) + name);
+  }
+
   isDue(through: number): boolean {
     return (this.nextTime ?? Number.POSITIVE_INFINITY) <= through;
   }
 
-  /** Removes and returns what is due, oldest first, up to the budget. `isDue` tells if more is. */
-  async take(through: number): Promise<Alarm[]> {
+  /** Removes and returns what is due, oldest first, up to `limit`. `isDue` tells if more is. */
+  async take(through: number, limit = this.context.budget): Promise<Alarm[]> {
     if (!this.isDue(through)) return [];
     const { prefix } = this;
-    const { store, memos, budget } = this.context;
+    const { store, memos } = this.context;
     const bound = through >= END_OF_TIME ? prefix + LAST : prefix + encodeTime(through + 1);
     const [due = [], later = []] = await store.scanMany([
-      { from: prefix + this.first, to: bound, limit: budget + 1 },
+      { from: prefix + this.first, to: bound, limit: limit + 1 },
       { from: bound, to: prefix + LAST, limit: 1 },
     ]);
-    if (due.length > budget) memos[this.memo] = due.pop()![0].slice(prefix.length);
+    if (due.length > limit) memos[this.memo] = due.pop()![0].slice(prefix.length);
     else if (later[0])
       memos[this.memo] = later[0][0].slice(prefix.length, prefix.length + TIME_LENGTH);
     else delete memos[this.memo];
@@ -71,10 +76,10 @@ export class TimeIndex {
   }
 }
 
-/** The next of a step's serial numbers, which keep entries of one time apart and in order. */
-export function nextSerial(context: StepContext, store: string): number {
+/** Takes `count` serial numbers, which keep entries of one time in order, and returns the first. */
+export function nextSerial(context: StepContext, store: string, count = 1): number {
   const memo = `${store} serial`;
   const serial = ((context.memos[memo] as number | undefined) ?? 0) + 1;
-  context.memos[memo] = serial;
+  context.memos[memo] = serial + count - 1;
   return serial;
 }
