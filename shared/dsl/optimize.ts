@@ -37,11 +37,16 @@ function hideSupersededUpdates(graph: Graph, node: Draft): void {
 function combineAtSender(graph: Graph, node: Draft, aggregate: OperationOf<'aggregate'>): void {
   const { aggregator, windows, emit, ttl, store } = aggregate;
   if (emit === 'each' || ttl !== undefined) return;
-  if (windows?.kind === 'session' || windows?.kind === 'sliding') return;
+  if (windows?.kind === 'sliding') return;
   const send = node.inputs[0]!.inputs[0]!;
   const retracts = send.inputs[0]!.operation.kind === 'regroup';
   if (!(retracts ? aggregator.invertible : aggregator.combinable)) return;
-  const combine = graph.add({ kind: 'combine', feeds: store, aggregator, windows }, send.inputs);
+  const combine = graph.add(
+    windows?.kind === 'session'
+      ? { kind: 'combineSessions', feeds: store, aggregator, windows }
+      : { kind: 'combine', feeds: store, aggregator, windows },
+    send.inputs,
+  );
   combine.stopsOnError = node.stopsOnError;
   send.inputs = [combine];
 }

@@ -1,5 +1,6 @@
 import type { Operation } from '../plan/nodes.js';
 import { Combiner } from './aggregation/combine.js';
+import { combineSessions } from './aggregation/combine-sessions.js';
 import { fixedAggregate, lateness } from './aggregation/fixed-windows.js';
 import { runningAggregate } from './aggregation/running.js';
 import { sessionAggregate } from './aggregation/sessions.js';
@@ -75,6 +76,7 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
   regroup,
   lateness,
   combine: (operation, context) => new Combiner(operation, context),
+  combineSessions,
   aggregate(operation, context) {
     const { windows } = operation;
     if (!windows) return runningAggregate(operation, context);

@@ -1,4 +1,4 @@
-import type { FixedWindows, Windows } from '../time/windows.js';
+import type { FixedWindows, SessionWindows, Windows } from '../time/windows.js';
 import type { Aggregator } from './aggregator.js';
 import type { Meta } from './meta.js';
 import type { LookupTarget, SinkInput, SinkTarget } from './sink-target.js';
@@ -109,6 +109,12 @@ export type Operation =
       readonly feeds: string;
       readonly aggregator: Aggregator<unknown, unknown>;
       readonly windows: FixedWindows | undefined;
+    }
+  | {
+      readonly kind: 'combineSessions';
+      readonly feeds: string;
+      readonly aggregator: Aggregator<unknown, unknown>;
+      readonly windows: SessionWindows;
     }
   | (Matching & { readonly kind: 'enrich'; readonly table: TableView })
   | (Matching & {

@@ -17,6 +17,7 @@ export function destinationOf(operation: Operation): string | undefined {
       return operation.channel;
     case 'lateness':
     case 'combine':
+    case 'combineSessions':
       return operation.feeds;
     default:
       return undefined;

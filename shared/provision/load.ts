@@ -133,7 +133,7 @@ export function loadOf(plan: Plan, setup: Setup, traffic: Traffic): Load {
 }
 
 /** Steps that pass on one row for each key of a batch. */
-const COALESCES = new Set(['combine', 'aggregate', 'latest']);
+const COALESCES = new Set(['combine', 'combineSessions', 'aggregate', 'latest']);
 
 /** How many of `places` get at least one of `arrivals` that fall at random. */
 function occupied(places: number, arrivals: number): number {

@@ -13,7 +13,7 @@ const MAX_PART_LENGTH = 16_384;
  * What a batch's records for one key, slice and set of open windows add up to. It is also the origin
  * of the last of them, copied so that the record itself need not be kept.
  */
-interface Part extends Origin {
+export interface Part extends Origin {
   topic: string;
   partition: number;
   offset: number;
@@ -118,14 +118,14 @@ export class Combiner implements Operator {
 }
 
 /** Its time lies in the part's slice, and its clock leaves the same windows open. */
-function partialOf(id: string, part: Part): Row {
+export function partialOf(id: string, part: Part): Row {
   const row = new Row(undefined, part.accumulator, part.time, part.clock, part);
   row.id = id;
   row.tag = Tag.partial;
   return row;
 }
 
-function isSmall(accumulator: unknown): boolean {
+export function isSmall(accumulator: unknown): boolean {
   try {
     return encodeValue(accumulator).length <= MAX_PART_LENGTH;
   } catch {

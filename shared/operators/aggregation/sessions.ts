@@ -7,6 +7,12 @@ import { decodeStored } from '../storage/layout.js';
 import { spansOf } from '../storage/spans.js';
 import { accumulate, lateFor } from './accumulate.js';
 import { type Slot, Timelines } from './timelines.js';
+import { WindowEnds } from './window-ends.js';
+
+/** A burst that a sender has combined brings its bounds, unless it took no time. */
+function firstTimeOf({ tag, window, time }: Row): number {
+  return tag === Tag.partial && window ? window.start : time;
+}
 
 /**
  * An aggregation over sessions. A session is stored under its start, and its time is its end.
@@ -22,12 +28,13 @@ export function sessionAggregate(
 ): Operator {
   const { gap } = windows;
   const { aggregator, store } = operation;
-  const timelines = new Timelines(operation, windows, context);
-  const { cells, accumulation, layout } = timelines;
+  const ends = new WindowEnds(operation, windows, context);
+  const { accumulation, layout } = ends;
+  let timelines: Timelines;
 
   /** Reads backwards from each span, since a session that reaches it may start any time before. */
   const load = async (rows: readonly Row[]): Promise<void> => {
-    let wanted = spansOf(rows, 2 * gap).map((span) => ({
+    let wanted = spansOf(rows, 2 * gap, firstTimeOf).map((span) => ({
       span,
       to: timelines.keyAt(span.id, span.last + gap + 1),
     }));
@@ -46,23 +53,25 @@ export function sessionAggregate(
     }
   };
 
-  const sessionsNear = ({ id, time }: Row): Slot[] => {
+  const sessionsNear = ({ id, time }: Row, first: number): Slot[] => {
     const slots = timelines.slotsOf(id!);
     const near: Slot[] = [];
     for (let place = timelines.countThrough(slots, time + gap) - 1; place >= 0; place--) {
       const slot = slots[place]!;
       if (slot.cell.value === undefined) continue;
-      if (slot.cell.time < time - gap) break;
+      if (slot.cell.time < first - gap) break;
       near.unshift(slot);
     }
     return near;
   };
 
   const add = ({ row }: { row: Row }, effects: Effects): void => {
-    const near = sessionsNear(row);
-    const start = Math.min(row.time, near[0]?.start ?? row.time);
+    const { cells } = timelines;
+    const first = firstTimeOf(row);
+    const near = sessionsNear(row, first);
+    const start = Math.min(first, near[0]?.start ?? first);
     const end = Math.max(row.time, near.at(-1)?.cell.time ?? row.time);
-    if ((near[0]?.cell.time ?? end) <= timelines.closedEndFor(row)) {
+    if ((near[0]?.cell.time ?? end) <= ends.closedEndFor(row)) {
       effects.refusals.push([row, lateFor(store, row)]);
       return;
     }
@@ -80,12 +89,10 @@ export function sessionAggregate(
         );
       }
     }
-    const accumulator = accumulate(
-      aggregator,
-      merged === undefined ? aggregator.initial() : merged,
-      Tag.value,
-      row.value,
-    );
+    const isPartial = row.tag === Tag.partial;
+    if (merged === undefined && !isPartial) merged = aggregator.initial();
+    const accumulator =
+      merged === undefined ? row.value : accumulate(aggregator, merged, row.tag, row.value);
     cells.set(timelines.slotAt(row.id!, start).cell, accumulator, end, row);
     if (accumulation.emitsEach)
       effects.rows.push(accumulation.update(row, accumulator, end, { start, end }, replaced));
@@ -113,15 +120,18 @@ export function sessionAggregate(
   };
 
   return {
+    takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
+      timelines = new Timelines(context, layout.prefix);
       await load(rows);
-      const updates = cells.apply(
+      const updates = timelines.cells.apply(
         rows.map((row) => ({ row })),
         add,
       );
-      const changed = timelines.indexChanges();
+      const changed = timelines.cells.changed();
+      ends.track(changed);
       return accumulation.emitsLatest ? netChanges(changed) : updates;
     },
-    finish: (mark) => timelines.finish(mark),
+    finish: (mark) => ends.finish(mark),
   };
 }

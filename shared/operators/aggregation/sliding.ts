@@ -6,6 +6,7 @@ import type { Cell, Effects } from '../storage/cells.js';
 import { spansOf } from '../storage/spans.js';
 import { lateFor } from './accumulate.js';
 import { Timelines } from './timelines.js';
+import { WindowEnds } from './window-ends.js';
 
 /**
  * An aggregation over sliding windows: one wherever a record enters or leaves.
@@ -24,8 +25,9 @@ export function slidingAggregate(
   context: StepContext,
 ): Operator {
   const { size } = windows;
-  const timelines = new Timelines(operation, windows, context);
-  const { cells, accumulation, layout } = timelines;
+  const ends = new WindowEnds(operation, windows, context);
+  const { accumulation, layout } = ends;
+  let timelines: Timelines;
 
   const windowBefore = (id: string, start: number): Cell | undefined => {
     const slots = timelines.slotsOf(id);
@@ -49,14 +51,14 @@ export function slidingAggregate(
     const source = windowBefore(row.id!, start);
     const { cell } = timelines.slotAt(row.id!, start);
     if (cell.value !== undefined || !source || source.time < start) return undefined;
-    cells.set(cell, accumulation.own(source.value), source.time, row);
+    timelines.cells.set(cell, accumulation.own(source.value), source.time, row);
     return cell;
   };
 
   const add = ({ row }: { row: Row }, effects: Effects): void => {
     const { time } = row;
     const id = row.id!;
-    const firstOpen = timelines.closedEndFor(row) - size + 1;
+    const firstOpen = ends.closedEndFor(row) - size + 1;
     const entering = time >= 0 ? Math.max(time - size, 0) : time - size;
     const previous = recordBefore(id, time);
     const fresh =
@@ -78,7 +80,7 @@ export function slidingAggregate(
     const copied = starts[0] === entering ? copyInto(row, entering) : undefined;
     for (const start of starts) {
       const { cell } = timelines.slotAt(id, start);
-      accumulation.add(row, cell, cells, effects, { start, end: start + size }, true);
+      accumulation.add(row, cell, timelines.cells, effects, { start, end: start + size }, true);
       if (cell === copied && accumulation.emitsEach) effects.rows.at(-1)!.previous = undefined;
     }
     if (leaving && accumulation.emitsEach) {
@@ -88,7 +90,9 @@ export function slidingAggregate(
   };
 
   return {
+    takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
+      timelines = new Timelines(context, layout.prefix);
       const spans = spansOf(rows, 2 * size + 2);
       const pages = await context.store.scanMany(
         spans.map(({ id, first, last }) => ({
@@ -97,16 +101,17 @@ export function slidingAggregate(
         })),
       );
       for (const [place, { id }] of spans.entries()) timelines.takeIn(id, pages[place]!);
-      const updates = cells.apply(
+      const updates = timelines.cells.apply(
         rows.map((row) => ({ row })),
         add,
       );
-      const changed = timelines.indexChanges();
+      const changed = timelines.cells.changed();
+      ends.track(changed);
       if (!accumulation.emitsLatest) return updates;
       return changed.map((cell) =>
         accumulation.latest(cell, layout.addressOf(cell.key!, cell.time).window),
       );
     },
-    finish: (mark) => timelines.finish(mark),
+    finish: (mark) => ends.finish(mark),
   };
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../maps.js';
 import type { Row } from '../row.js';
 
 /** A stretch of event time in which one key has records. */
@@ -11,20 +12,20 @@ export interface Span {
  * The stretches of time that rows cover for each key, split where they are over `gap` apart. A
  * step reads around these, and never what lies between a slow partition and a fast one.
  */
-export function spansOf(rows: readonly Row[], gap: number): Span[] {
-  const timesById = new Map<string, number[]>();
-  for (const { id, time } of rows) {
-    const times = timesById.get(id!);
-    if (times) times.push(time);
-    else timesById.set(id!, [time]);
-  }
+export function spansOf(
+  rows: readonly Row[],
+  gap: number,
+  firstTimeOf = (row: Row): number => row.time,
+): Span[] {
   const spans: Span[] = [];
-  for (const [id, times] of timesById) {
+  for (const [id, own] of groupBy(rows, (row) => row.id!)) {
     let span: Span | undefined;
-    for (const time of times.length > 1 ? times.sort((a, b) => a - b) : times) {
-      if (span && time - span.last <= gap) span.last = time;
+    if (own.length > 1) own.sort((a, b) => firstTimeOf(a) - firstTimeOf(b));
+    for (const row of own) {
+      const first = firstTimeOf(row);
+      if (span && first - span.last <= gap) span.last = Math.max(span.last, row.time);
       else {
-        span = { id, first: time, last: time };
+        span = { id, first, last: row.time };
         spans.push(span);
       }
     }

@@ -1,0 +1,102 @@
+import type { OperationOf } from '../../plan/nodes.js';
+import { lastClosedEnd, type SessionWindows, type SlidingWindows } from '../../time/windows.js';
+import { behind, expiryMark, release } from '../marks.js';
+import type { Release, StepContext } from '../operator.js';
+import type { Row } from '../row.js';
+import type { Cell } from '../storage/cells.js';
+import { ClosedEnd } from '../storage/closed-end.js';
+import { timedRow } from '../storage/expiry.js';
+import { decodeStored, type Layout, timelineLayout } from '../storage/layout.js';
+import { PackedIndex, type Waiting } from '../storage/packed-index.js';
+import { Accumulation } from './accumulate.js';
+
+/**
+ * Closes and expires windows that are stored by key. A window is indexed by its end once, when it
+ * appears; if it has grown by then, it is put back for later.
+ */
+export class WindowEnds {
+  readonly layout: Layout;
+  readonly accumulation: Accumulation;
+  private readonly closed: ClosedEnd;
+  private readonly closing: PackedIndex;
+  private readonly expiring: PackedIndex;
+  private readonly made: Waiting[] = [];
+
+  constructor(
+    private readonly operation: OperationOf<'aggregate'>,
+    private readonly windows: SessionWindows | SlidingWindows,
+    private readonly context: StepContext,
+  ) {
+    const { store } = operation;
+    this.layout = timelineLayout(store, windows);
+    this.accumulation = new Accumulation(operation, context);
+    this.closed = new ClosedEnd(context, store);
+    this.closing = new PackedIndex(context, store, 'closing');
+    this.expiring = new PackedIndex(context, store, 'expiring');
+  }
+
+  /** Windows that end here or before are closed to this row. */
+  closedEndFor(row: Row): number {
+    return Math.max(this.closed.value, lastClosedEnd(this.windows, row.clock));
+  }
+
+  /** Notes which of the changed windows are new. */
+  track(changed: readonly Cell[]): void {
+    for (const { key, loaded, value, time } of changed)
+      if (loaded === undefined && value !== undefined) this.made.push(this.waiting(key!, time));
+  }
+
+  async finish(mark: number): Promise<Release> {
+    const { context, windows, layout, closing, expiring } = this;
+    const isFinal = this.operation.emit === 'final';
+    (isFinal ? closing : expiring).add(this.made);
+    const closedEnd = this.closed.raise(lastClosedEnd(windows, mark));
+    const closed = await this.due(closing, closedEnd);
+    const rows: Row[] = [];
+    for (const { name, text } of closed.sort(oldestFirst)) {
+      const { time, value } = decodeStored(text);
+      const { id, window } = layout.addressOf(layout.prefix + name, time);
+      const row = timedRow(context, id, this.accumulation.resultOf(value), time);
+      row.window = window;
+      if (row.value !== null) rows.push(row);
+    }
+    expiring.add(closed);
+    // A new sliding window starts as a copy of an earlier one, which may have closed.
+    const span = windows.kind === 'sliding' ? windows.size + 1 : 0;
+    const expiredEnd = lastClosedEnd(
+      windows,
+      expiryMark(mark, Math.max(this.operation.retain, span)),
+    );
+    for (const { name } of await this.due(expiring, expiredEnd))
+      context.store.delete(layout.prefix + name);
+    if (expiring.isDue(expiredEnd)) context.dueAt(context.now);
+    const passed = isFinal ? behind(closedEnd, span) : behind(mark, windows.grace);
+    return release(context, rows, passed, !closing.isDue(closedEnd));
+  }
+
+  /** A window waits for its end. `time` is that of its newest record. */
+  private waiting(key: string, time: number): Waiting {
+    const { layout } = this;
+    return { time: layout.addressOf(key, time).window!.end, name: key.slice(layout.prefix.length) };
+  }
+
+  /** Takes windows that end by `through` out of an index, each with its stored text. */
+  private async due(index: PackedIndex, through: number): Promise<(Waiting & { text: string })[]> {
+    const keys = (await index.take(through)).map((name) => this.layout.prefix + name);
+    const texts = await this.context.store.getMany(keys);
+    // With entries left over, a window that ends after them must wait its turn.
+    const limit = Math.min(through, index.nextTime ?? through);
+    const windows = keys.flatMap((key, place) => {
+      const text = texts[place];
+      if (text === undefined) return [];
+      const { time, name } = this.waiting(key, decodeStored(text).time);
+      return { time, name, text };
+    });
+    index.add(windows.filter(({ time }) => time > limit));
+    return windows.filter(({ time }) => time <= limit);
+  }
+}
+
+function oldestFirst(a: Waiting, b: Waiting): number {
+  return a.time - b.time || (a.name < b.name ? -1 : 1);
+}
