@@ -4,8 +4,6 @@ import type { DorisModel } from './doris-model.js';
 
 const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
 
-export const linesOf = (body: Buffer) => body.toString().split('\n').filter(Boolean);
-
 /**
  * Runs one Stream Load and returns its reply. `beforeCommit` may hold the transaction open, or
  * return a message to abort it with.
@@ -45,7 +43,7 @@ export async function streamLoad(
       { ExistingJobStatus: { PREPARE: 'RUNNING', VISIBLE: 'FINISHED' }[state] ?? state },
     );
   }
-  const lines = linesOf(headers.compress_type === 'gz' ? gunzipSync(body) : body);
+  const lines = headers.compress_type === 'gz' ? gunzipSync(body, { chunkSize: 1 << 20 }) : body;
   const { loaded, errors, failed, apply } = table.stage(lines, {
     strict: headers.strict_mode === 'true',
     maxFilterRatio: Number(headers.max_filter_ratio ?? 0),
@@ -55,7 +53,7 @@ export async function streamLoad(
   txn.apply = apply;
   const counts = {
     TxnId: txn.id,
-    NumberTotalRows: lines.length,
+    NumberTotalRows: loaded + errors.length,
     NumberLoadedRows: loaded,
     NumberFilteredRows: errors.length,
     ...(errors.length > 0 && { FirstErrorMsg: errors[0] }),
@@ -117,7 +115,7 @@ export class Stage {
       return { result: { state: 'CANCELLED', msg } };
     }
     const { loaded, errors, failed, apply } = table.stage(
-      fresh.flatMap((file) => linesOf(this.files.get(file))),
+      Buffer.from(fresh.map((file) => this.files.get(file)).join('\n')),
       {
         strict: properties.includes("'copy.strict_mode'='true'"),
         deleteSign: properties.includes("'copy.use_delete_sign'='true'"),

@@ -26,8 +26,9 @@ class Table {
     readonly uniqueKey?: string[],
   ) {}
 
-  /** Casts the lines, and returns the counts and a function that stores the good rows. */
-  stage(lines: readonly string[], options: LoadOptions) {
+  /** Casts the JSON lines, and returns the counts and a function that stores the good rows. */
+  stage(body: Buffer, options: LoadOptions) {
+    const lines = body.toString().split('\n').filter(Boolean);
     const casts = Object.entries(this.columns).map(([name, type]) => [name, castTo(type)] as const);
     const staged = [];
     const errors = [];
@@ -159,7 +160,10 @@ export function modelTransport(
         const txn = model.begin(database, load.label);
         if (!txn && model.state(database, load.label) === 'VISIBLE') return { kind: 'repeat' };
         if (!txn) throw outage('The label is in use.');
-        const staged = table().stage(load.lines, { strict: true, deleteSign: load.signed });
+        const staged = table().stage(Buffer.from(load.lines.join('\n')), {
+          strict: true,
+          deleteSign: load.signed,
+        });
         txn.apply = staged.apply;
         model.finish(txn, staged.failed ? 'ABORTED' : 'VISIBLE');
         if (staged.failed) {

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
-import { buffer } from 'node:stream/consumers';
 import { finishTransaction, Stage, streamLoad } from './doris-backend.js';
 import { DorisModel } from './doris-model.js';
 
@@ -157,7 +156,7 @@ export async function startDoris(options: DorisOptions = {}) {
   };
 }
 
-function bodyOf(request, response) {
+async function bodyOf(request, response) {
   if (request.headers.expect) response.writeContinue();
-  return buffer(request);
+  return Buffer.concat(await request.toArray());
 }
