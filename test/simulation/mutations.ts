@@ -156,7 +156,7 @@ export const MUTATIONS: Record<string, Mutation> = {
   },
   'Give up a request at the deadline': {
     only: /mirrored (to|into Cosmos)/,
-    edits: [[LEASE, 'return this.signal;', 'return runtime.timeout(3_600_000);']],
+    edits: [[LEASE, 'this.requests.abort(reason)', 'reason']],
   },
   'Only a later commit replaces a document': {
     only: /each lane/,

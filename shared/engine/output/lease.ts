@@ -10,7 +10,11 @@ const POLL = 1_000;
  * for a fence where the destination has none: a successor waits the deadline out.
  */
 export class Lease {
-  private signal: AbortSignal | undefined;
+  /** Gives up the requests in flight, unless the deadline is extended first. */
+  private requests = new AbortController();
+  /** The deadline for which the alarms are set. */
+  private watched: number | undefined;
+  private isKept = false;
   private renewal: Promise<void> | undefined;
 
   /** `version` must be a head whose deadline this process wrote, and has not used. */
@@ -38,17 +42,48 @@ export class Lease {
   /** A signal for the next request. Extends the deadline once half of it has passed. */
   async guard(): Promise<AbortSignal> {
     const { runtime, tuning } = this.head.environment;
-    while (this.renewal || this.deadline - runtime.now() < tuning.lease / 2) {
-      // A renewal that failed stays, and fails every later request too.
-      this.renewal ??= this.extend().then(() => {
-        this.renewal = undefined;
-      });
-      await this.renewal;
+    while (this.renewal || this.deadline - runtime.now() < tuning.lease / 2) await this.renew();
+    this.watch();
+    return this.requests.signal;
+  }
+
+  /** Extends the deadline for as long as `work` takes, whose requests must time out by themselves. */
+  async keptDuring<T>(work: () => Promise<T>): Promise<T> {
+    this.isKept = true;
+    try {
+      return await work();
+    } finally {
+      this.isKept = false;
+      // The caller builds on `version`, so no swap may be left in flight.
+      await this.renewal?.catch(() => {});
     }
-    this.signal ??= runtime.timeout(
-      Math.ceil(this.deadline - runtime.now() - tuning.lease * MARGIN),
-    );
-    return this.signal;
+  }
+
+  private renew(): Promise<void> {
+    // A renewal that failed stays, and fails every later request too.
+    this.renewal ??= this.extend().then(() => {
+      this.renewal = undefined;
+      this.watch();
+    });
+    return this.renewal;
+  }
+
+  private watch(): void {
+    const { deadline } = this;
+    if (this.watched === deadline) return;
+    this.watched = deadline;
+    if (this.requests.signal.aborted) this.requests = new AbortController();
+    this.whenLeft(0.5, () => void (this.isKept && this.renew().catch(() => {})));
+    this.whenLeft(MARGIN, (reason) => this.requests.abort(reason));
+  }
+
+  /** Acts when this share of the lease is left, unless the deadline has moved by then. */
+  private whenLeft(share: number, act: (reason: unknown) => void): void {
+    const { runtime, tuning } = this.head.environment;
+    const { deadline } = this;
+    const ms = Math.ceil(deadline - runtime.now() - tuning.lease * share);
+    const alarm = runtime.timeout(Math.max(ms, 0));
+    alarm.addEventListener('abort', () => this.watched === deadline && act(alarm.reason));
   }
 
   private async extend(): Promise<void> {
@@ -60,6 +95,5 @@ export class Lease {
       deadline: Math.max(this.deadline + 1, runtime.now() + tuning.lease),
     };
     this.version = await head.swap(this.version, { ...state, outbox }, 'keep');
-    this.signal = undefined;
   }
 }

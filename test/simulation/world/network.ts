@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { HeadraceError } from '../../../shared/errors.js';
 import type { Runtime } from '../../../shared/runtime.js';
 import type { Chance } from '../chance.js';
@@ -52,7 +53,6 @@ export class Link {
   readonly death: Promise<void>;
   isAlive = true;
   private die: () => void;
-  private readonly abortTimes = new Map<AbortSignal, number>();
 
   constructor(
     private readonly name: string,
@@ -69,7 +69,6 @@ export class Link {
       sleep: (ms) => new Promise((resolve) => scheduler.after(ms, () => this.isAlive && resolve())),
       timeout: (ms) => {
         const controller = new AbortController();
-        this.abortTimes.set(controller.signal, scheduler.now + ms);
         scheduler.after(ms, () => controller.abort(OUTAGE));
         return controller.signal;
       },
@@ -89,23 +88,31 @@ export class Link {
     const fault = CALL_FAULTS.find((each) =>
       weather.brings(each, WEIGHTS[kind] * (kind === 'output' && DELAYS.includes(each) ? 3 : 1)),
     );
-    const patience = (this.abortTimes.get(signal) ?? Number.POSITIVE_INFINITY) - scheduler.now;
     const quick = chance.between(1, 20);
     const slow = () => chance.between(50, chance.pick([500, LONGEST_DELAY]));
 
     return new Promise((resolve, reject) => {
       const fail = (ms: number) => scheduler.after(ms, () => this.isAlive && reject(OUTAGE));
-      const arrive = (ms: number, then?: (result: T) => void) =>
-        scheduler.after(Math.min(ms, patience + IN_FLIGHT), () => {
+      const whenGivenUp = (act: () => void) => {
+        if (!signal) return;
+        setMaxListeners(0, signal);
+        signal.addEventListener('abort', act);
+      };
+      const arrive = (ms: number, then?: (result: T) => void) => {
+        let hasArrived = false;
+        const land = () => {
+          if (hasArrived) return;
+          hasArrived = true;
           scheduler.note(`${this.name} ${what}${fault ? ` (${fault})` : ''}`);
           Promise.resolve(perform()).then(then, scheduler.fail);
-        });
+        };
+        scheduler.after(ms, land);
+        whenGivenUp(() => hasArrived || scheduler.after(IN_FLIGHT, land));
+      };
       const answer = (result: T) => this.isAlive && resolve(result);
       const exchange = (there: number, back = 0) => {
-        if (there + back >= patience) {
-          fail(patience);
-          arrive(there);
-        } else if (back > 0) arrive(there, (result) => scheduler.after(back, () => answer(result)));
+        whenGivenUp(() => this.isAlive && reject(OUTAGE));
+        if (back > 0) arrive(there, (result) => scheduler.after(back, () => answer(result)));
         else arrive(there, answer);
       };
 
