@@ -47,7 +47,8 @@ interface Run {
 async function reaching(subject: Subject, rows: number, count: () => number): Promise<Moment> {
   for (let [seen, seenAt] = [0, performance.now()]; count() < rows; await sleep(POLL_MS)) {
     if (count() > seen) [seen, seenAt] = [count(), performance.now()];
-    if (performance.now() > seenAt + PATIENCE_MS) throw subject.failure('stalled');
+    if (subject.hasEnded || performance.now() > seenAt + PATIENCE_MS)
+      throw subject.failure('stalled');
   }
   const seconds = (performance.now() - subject.startedAt) / 1_000;
   return { rows: count(), seconds, cpuSeconds: subject.cpuSeconds() };

@@ -49,6 +49,10 @@ export class Subject {
     });
   }
 
+  get hasEnded(): boolean {
+    return this.child.exitCode !== null || this.child.signalCode !== null;
+  }
+
   tell(line: string): void {
     this.child.stdin.write(`${line}\n`);
   }
@@ -76,8 +80,8 @@ export class Subject {
   }
 
   private total(file: string, figureOf: (text: string) => number): number {
-    const { pid, exitCode, signalCode } = this.child;
-    if (exitCode !== null || signalCode !== null) throw this.failure('ended');
+    const { pid } = this.child;
+    if (this.hasEnded) throw this.failure('ended');
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [];
     let total = 0;
     for (const each of [pid, ...children]) {

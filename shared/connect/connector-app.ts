@@ -51,9 +51,9 @@ export function compileConnector(
   const topics = [...new Set(config.list('topics'))];
   if (topics.length === 0) throw badConfig('"topics" must be set.');
   const converters = convertersOf(config);
-  const { targetOf, skips } = sinkOf(config, converters);
+  const { targetOf, ...reading } = sinkOf(config, converters);
   const group = config.text('consumer.override.group.id') ?? `connect-${name}`;
-  const options = { skips, takeOverFrom: resets === 0 ? group : undefined };
+  const options = { ...reading, takeOverFrom: resets === 0 ? group : undefined };
   const tolerates = ['errors.tolerance', 'azure.cosmos.sink.errors.tolerance.level']
     .map((key) => config.choice(key, 'none', 'all'))
     .includes('all');

@@ -12,6 +12,7 @@ import type { SinkConnector } from './sink-connector.js';
 
 const CA_PATH = 'doris.tls.ca-certificate-path';
 const CA_TEXT = 'doris.tls.ca-certificate';
+const JSON_FORMATS = ['json', 'connect-json'];
 const TABLE_MAP = 'doris.topic2table.map';
 
 /** The Doris Kafka connector. Every load is exactly-once, whatever `delivery.guarantee` says. */
@@ -30,6 +31,13 @@ export function dorisConnector(config: Config, { value: format }: Converters): S
   };
   const rowOf = (value: unknown): unknown =>
     !isRecord(value) || (keepsEnvelopes && !('__deleted' in value)) ? value : rowOfChange(value);
+
+  function areRows(fields: readonly string[]): boolean {
+    const has = (field: string): boolean => fields.includes(field);
+    const mayBeEnvelope = has('op') && ['before', 'after', 'source'].some(has);
+    const mayBeWrapped = has('schema') && has('payload');
+    return !has('__deleted') && !mayBeWrapped && (keepsEnvelopes || !mayBeEnvelope);
+  }
 
   function targetOf(topic: string): SinkTarget {
     const table = dorisTable({ ...tableOf(config, topic), buffer });
@@ -53,6 +61,7 @@ export function dorisConnector(config: Config, { value: format }: Converters): S
     targetOf,
     skips: ({ value }) =>
       value === null ? !failsOnNull : !deletes && rowOf(value) instanceof Deleted,
+    areRows: JSON_FORMATS.includes(format.name) ? areRows : undefined,
   };
 }
 
@@ -61,7 +70,7 @@ function ownText({ origin }: SinkInput): string | undefined {
   const text = origin.record?.value?.toString();
   if (!text?.includes('"') || (text.includes('"payload"') && text.includes('"schema"')))
     return undefined;
-  return text.trim().replaceAll('\n', ' ').replaceAll('\r', ' ');
+  return text.trim().replaceAll('\n', ' ').replaceAll('\r', ' ').replaceAll('\t', ' ');
 }
 
 function refuseUnsupported(config: Config): void {

@@ -1,8 +1,6 @@
-import type { SinkInput, SinkTarget } from '../plan/sink-target.js';
+import type { ChangesReading, SinkTarget } from '../plan/sink-target.js';
 
 /** What one kind of connector makes of its configuration. */
-export interface SinkConnector {
+export interface SinkConnector extends ChangesReading {
   targetOf(topic: string): SinkTarget;
-  /** True for a record that writes nothing. */
-  skips(input: SinkInput): boolean;
 }

@@ -1,6 +1,6 @@
 import { planError } from '../plan/names.js';
 import type { OperationOf } from '../plan/nodes.js';
-import type { SinkInput, SinkTarget } from '../plan/sink-target.js';
+import type { ChangesReading, SinkTarget } from '../plan/sink-target.js';
 import type { Topic } from '../plan/topic.js';
 import type { Windows } from '../time/windows.js';
 import type { Draft, Graph, Scope } from './graph.js';
@@ -75,11 +75,9 @@ export function addTableSink(
   joinSinkStage(scope, scope.add({ kind: 'sinkRows', store, target, windows }, writes), target);
 }
 
-export interface ChangesOptions {
+export interface ChangesOptions extends ChangesReading {
   /** A consumer group whose offsets say where to start. */
   readonly takeOverFrom?: string | undefined;
-  /** True for a record that writes nothing. */
-  readonly skips?: ((input: SinkInput) => boolean) | undefined;
 }
 
 /**
@@ -90,12 +88,15 @@ export function addChangesSink(
   scope: Scope,
   topic: Topic,
   target: SinkTarget,
-  { takeOverFrom, skips }: ChangesOptions = {},
+  { takeOverFrom, ...reading }: ChangesOptions = {},
 ): void {
   const sink = `${target.address.kind}-${topic.name}`;
   const stage = scope.graph.claimStage(topic.name, 'from', topic.name);
   const source = scope.add({ kind: 'source', stage, topic, changes: true, takeOverFrom });
-  let last = scope.add({ kind: 'project', sink, target, from: { kind: 'changes', skips } }, source);
+  let last = scope.add(
+    { kind: 'project', sink, target, from: { kind: 'changes', ...reading } },
+    source,
+  );
   if (target.hasOwnIds)
     last = scope.shuffle([last], scope.graph.claimStage(topic.name, sink), sink);
   if (target.buffer)

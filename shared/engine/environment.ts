@@ -17,7 +17,7 @@ export interface Tuning {
   readonly shuffleBytes: number;
   /** The most entries that a step releases or expires in one commit. */
   readonly budget: number;
-  /** Past this size, a batch that only writes to topics does not store its output first. */
+  /** Past this size, output is not stored first if reading its input again would do as well. */
   readonly storedOutputBytes: number;
   readonly blockCacheBytes: number;
   readonly tableCacheBytes: number;

@@ -1,3 +1,4 @@
+import type { JsonLines } from '../formats/json-lines.js';
 import type { LookupTarget, SinkTarget, SinkWrite } from '../plan/sink-target.js';
 
 /** Names one outbox of one task. A later delivery to the same row has a higher (epoch, commit). */
@@ -34,6 +35,12 @@ export interface Sink {
    * No request is in flight when it settles.
    */
   write(writes: readonly SinkWrite[], delivery: Delivery): Promise<Rejection[]>;
+  /**
+   * Opens a first delivery whose writes are forwarded records. False if it wrote nothing, since
+   * some need a closer look: then `write` follows. That may be given a write with an empty body,
+   * which only holds the place of a record that its topic no longer has.
+   */
+  tryLines?(lines: JsonLines, delivery: Delivery): Promise<boolean>;
 }
 
 /** Connects targets to real or embedded services. */

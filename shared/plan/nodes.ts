@@ -1,7 +1,7 @@
 import type { FixedWindows, SessionWindows, Windows } from '../time/windows.js';
 import type { Aggregator } from './aggregator.js';
 import type { Meta } from './meta.js';
-import type { LookupTarget, SinkInput, SinkTarget } from './sink-target.js';
+import type { ChangesReading, LookupTarget, SinkTarget } from './sink-target.js';
 import type { Topic } from './topic.js';
 
 /** A user's function, with its types erased: the builder has checked them. */
@@ -83,7 +83,7 @@ export type Operation =
       /** `changes` come straight from a topic: the target is given their null values to delete by. */
       readonly from:
         | { readonly kind: 'table' }
-        | { readonly kind: 'changes'; readonly skips?: ((input: SinkInput) => boolean) | undefined }
+        | ({ readonly kind: 'changes' } & ChangesReading)
         /** `idPrefix` keeps apart the default ids of streams that share a sink. */
         | { readonly kind: 'stream'; readonly idPrefix: string };
     }

@@ -5,7 +5,7 @@ import type { Meta } from './meta.js';
 export interface SinkWrite {
   /** Equal for writes to the same document or row. Writes are shuffled, and superseded, by it. */
   readonly identity: string;
-  /** JSON text on one line. For a delete, at least the fields that locate the row. */
+  /** JSON text with no tab or line break. For a delete, at least the fields that locate the row. */
   readonly body: string;
   readonly deleted: boolean;
 }
@@ -22,6 +22,14 @@ export interface SinkInput extends Meta<unknown> {
     /** Present for a row that comes straight from a topic. */
     readonly record?: LogRecord | undefined;
   };
+}
+
+/** How a sink that reads a topic's changes itself takes their records. */
+export interface ChangesReading {
+  /** True for a record that writes nothing. */
+  readonly skips?: ((input: SinkInput) => boolean) | undefined;
+  /** True if a JSON object with only these fields is written as it is. */
+  readonly areRows?: ((fields: readonly string[]) => boolean) | undefined;
 }
 
 /** Rows wait in state until one of these is reached. */

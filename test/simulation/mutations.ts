@@ -172,6 +172,10 @@ export const MUTATIONS: Record<string, Mutation> = {
       ],
     ],
   },
+  'Forward records only once the buffer has gone out': {
+    only: /connector/,
+    edits: [['engine/input/forward.ts', 'holdsWrites(buffer, state.memos)', 'false']],
+  },
   'A Doris label names the commit': {
     only: /Doris/,
     edits: [

@@ -152,7 +152,10 @@ class Run {
       await scheduler.sleep(chance.between(0, STORM / 4));
       for (const trigger of this.triggers) {
         const { stage, partition } = trigger;
-        cluster.broker.truncateBefore(stage.topic, partition, this.stateOf(trigger)?.position ?? 0);
+        const { position = 0, outbox } = this.stateOf(trigger) ?? {};
+        // A connector's outbox may name records in place of holding them.
+        if (!outbox || !cluster.plan.connector)
+          cluster.broker.truncateBefore(stage.topic, partition, position);
       }
     }
   }

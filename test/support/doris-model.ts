@@ -160,7 +160,7 @@ export function modelTransport(
         const txn = model.begin(database, load.label);
         if (!txn && model.state(database, load.label) === 'VISIBLE') return { kind: 'repeat' };
         if (!txn) throw outage('The label is in use.');
-        const staged = table().stage(Buffer.from(load.lines.join('\n')), {
+        const staged = table().stage(load.body, {
           strict: true,
           deleteSign: load.signed,
         });
@@ -170,7 +170,7 @@ export function modelTransport(
           return { kind: 'rejected', badRows: staged.errors.length, message: staged.errors[0] };
         }
         checkAllLoaded(load, staged.loaded);
-        return { kind: 'loaded', bytes: Buffer.byteLength(load.lines.join('\n')) };
+        return { kind: 'loaded' };
       }),
     state: (label, guard) =>
       request('state', guard, () => states[model.state(database, label)] ?? 'running'),

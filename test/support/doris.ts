@@ -14,7 +14,9 @@ export type DorisFault =
   | 'abort'
   | 'publish-timeout'
   /** The connection drops, and the load keeps running until the promise resolves. */
-  | Promise<void>;
+  | Promise<void>
+  /** The load runs, with its connection open, until the function resolves. */
+  | (() => Promise<void>);
 
 export interface DorisOptions {
   user?: string;
@@ -90,6 +92,7 @@ export async function startDoris(options: DorisOptions = {}) {
     const fault = body.length > 0 ? faults.shift() : undefined;
     if (fault === 'drop') return void response.destroy();
     const beforeCommit = async () => {
+      if (typeof fault === 'function') await fault();
       if (fault instanceof Promise) {
         response.destroy();
         await fault;

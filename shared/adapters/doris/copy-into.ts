@@ -7,7 +7,6 @@ import {
 } from './connection.js';
 import {
   BAD_DATA,
-  bodyOf,
   checkAllLoaded,
   type DorisTransport,
   type Guard,
@@ -76,13 +75,12 @@ export class CopyInto implements DorisTransport {
   }
 
   async load(load: Load, guard: Guard): Promise<LoadResult> {
-    const body = bodyOf(load.lines);
-    await this.upload(load.label, body, guard);
+    await this.upload(load.label, load.body, guard);
     const result = await this.copy(load.label, load.signed, guard);
     if (filesMatched(result)) return { kind: 'repeat' };
     if (result.state === 'FINISHED') {
       checkAllLoaded(load, Number(result.loadedRows) + Number(result.unselectRows || 0));
-      return { kind: 'loaded', bytes: body.length };
+      return { kind: 'loaded' };
     }
     if (!BAD_DATA.test(result.msg ?? '')) throw this.failure(load.label, result);
     const message = this.#client.quote(result.msg);

@@ -1,5 +1,6 @@
 import type { Delivery, Rejection, Sink } from '../../engine/sink.js';
 import { HeadraceError } from '../../errors.js';
+import type { JsonLines } from '../../formats/json-lines.js';
 import type { SinkWrite } from '../../plan/sink-target.js';
 import { type Runtime, systemRuntime } from '../../runtime.js';
 import type { DorisConnection, TableName } from './connection.js';
@@ -7,7 +8,7 @@ import { CopyInto } from './copy-into.js';
 import { LabelMemory } from './label-memory.js';
 import { Labels, type Span } from './labels.js';
 import { RowCheck } from './row-check.js';
-import { type DorisCounters, SpanLoader, zeroCounters } from './span-loader.js';
+import { countLoad, type DorisCounters, SpanLoader, zeroCounters } from './span-loader.js';
 import { StreamLoad } from './stream-load.js';
 import { type Piece, survey } from './survey.js';
 import type { DorisTransport } from './transport.js';
@@ -63,10 +64,29 @@ export class DorisSink implements Sink {
 
   async write(writes: readonly SinkWrite[], delivery: Delivery): Promise<Rejection[]> {
     if (writes.length === 0) return [];
+    return this.attempt(delivery, (labels) => this.deliver(writes, labels, delivery));
+  }
+
+  /** The load is the one that `write` would begin with, under the same label. */
+  tryLines({ bytes, count, fields }: JsonLines, delivery: Delivery): Promise<boolean> {
+    const { transport } = this;
+    return this.attempt(delivery, async (labels) => {
+      const check = new RowCheck(await transport.schema(delivery.guard), this.mapsFields);
+      if (!check.takes(fields)) return false;
+      await this.memory.leaveWitness(labels, delivery);
+      const label = labels.load({ from: 0, to: count });
+      const load = { label, body: bytes, rows: count, signed: false };
+      const { kind } = await transport.load(load, delivery.guard);
+      if (kind === 'loaded') countLoad(this.totals, load);
+      return kind !== 'rejected';
+    });
+  }
+
+  private async attempt<T>(delivery: Delivery, work: (labels: Labels) => Promise<T>): Promise<T> {
     const labels = Labels.of(this.labelPrefix, this.table, delivery);
     this.memory.noteAttempt(labels, delivery, !delivery.repeated);
     try {
-      return await this.deliver(writes, labels, delivery);
+      return await work(labels);
     } finally {
       this.memory.noteAttempt(labels, delivery, false);
     }

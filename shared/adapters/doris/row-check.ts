@@ -19,12 +19,17 @@ export class RowCheck {
     this.plainRow = new RegExp(String.raw`^\{(?:"(?:${names})":(?:${STRING}|[\w.+-]+)[,}])+$`);
   }
 
+  /** Whether any row with only these fields is sound. */
+  takes(fields: readonly string[]): boolean {
+    return this.mapsFields || fields.every((name) => this.columns.has(name));
+  }
+
   problemWith({ body, deleted }: SinkWrite): string | undefined {
     if (deleted) {
       if (this.schema.uniqueKey) return undefined;
       return 'Doris can delete only from a UNIQUE KEY table. Use one, or turn deletes off.';
     }
-    if (this.mapsFields || this.plainRow.test(body)) return undefined;
+    if (this.mapsFields || body === '' || this.plainRow.test(body)) return undefined;
     const row: Record<string, unknown> = JSON.parse(body);
     const unknown = Object.keys(row).find((name) => !this.columns.has(name) && row[name] !== null);
     if (unknown === undefined) return undefined;

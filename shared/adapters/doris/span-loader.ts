@@ -2,7 +2,7 @@ import type { Rejection } from '../../engine/sink.js';
 import type { SinkWrite } from '../../plan/sink-target.js';
 import { halves, type Labels, type Span } from './labels.js';
 import type { RowCheck } from './row-check.js';
-import { DELETE_SIGN, type DorisTransport, type Guard } from './transport.js';
+import { DELETE_SIGN, type DorisTransport, type Guard, type Load } from './transport.js';
 
 /** Named after the JMX metrics of the Doris Kafka connector. */
 export interface DorisCounters {
@@ -27,6 +27,14 @@ export function zeroCounters(): DorisCounters {
   };
 }
 
+export function countLoad(totals: DorisCounters, { rows, body }: Load): void {
+  totals.totalLoadCount++;
+  totals.totalRecordCount += rows;
+  totals.totalDataSize += body.length;
+  totals.bufferRecordCount = rows;
+  totals.bufferSizeBytes = body.length;
+}
+
 interface Attempt {
   readonly writes: readonly SinkWrite[];
   readonly labels: Labels;
@@ -47,17 +55,18 @@ export class SpanLoader {
 
   /** No part of the span may have been loaded under another span's label. */
   async load(span: Span): Promise<void> {
-    const { writes, labels, transport, guard } = this.attempt;
-    const rows = writes.slice(span.from, span.to);
+    const { writes, labels, transport, guard, totals } = this.attempt;
+    const rows = writes.slice(span.from, span.to).filter(({ body }) => body !== '');
     const problems = this.problems.slice(span.from, span.to).filter(Boolean).length;
     if (problems === rows.length) return this.reject(span, '');
     // A label stands for every row of its span. A row that is known to be bad is split off like
     // any other, as merely leaving it out would lose it once a repeat found it good.
     if (problems === 0) {
       const signed = rows.some(({ deleted }) => deleted);
-      const lines = rows.map(signed ? withSign : ({ body }) => body);
-      const result = await transport.load({ label: labels.load(span), lines, signed }, guard);
-      if (result.kind === 'loaded') this.count(lines.length, result.bytes);
+      const body = bodyOf(rows.map(signed ? withSign : ({ body }) => body));
+      const load = { label: labels.load(span), body, rows: rows.length, signed };
+      const result = await transport.load(load, guard);
+      if (result.kind === 'loaded') countLoad(totals, load);
       if (result.kind !== 'rejected') return;
       if (rows.length === 1) return this.reject(span, `Doris rejected the row: ${result.message}`);
       if (result.badRows === rows.length) {
@@ -74,18 +83,14 @@ export class SpanLoader {
 
   private reject({ from, to }: Span, fallback: string): void {
     for (let index = from; index < to; index++) {
+      if (this.attempt.writes[index]!.body === '') continue;
       this.rejections.push({ index, reason: 'invalid', message: this.problems[index] ?? fallback });
     }
   }
+}
 
-  private count(rows: number, bytes: number): void {
-    const { totals } = this.attempt;
-    totals.totalLoadCount++;
-    totals.totalRecordCount += rows;
-    totals.totalDataSize += bytes;
-    totals.bufferRecordCount = rows;
-    totals.bufferSizeBytes = bytes;
-  }
+function bodyOf(lines: readonly string[]): Buffer {
+  return Buffer.from(lines.join('\n'));
 }
 
 function withSign({ body, deleted }: SinkWrite): string {

@@ -10,7 +10,6 @@ import {
 } from './connection.js';
 import {
   BAD_DATA,
-  bodyOf,
   checkAllLoaded,
   DELETE_SIGN,
   type DorisTransport,
@@ -23,6 +22,8 @@ import {
 } from './transport.js';
 
 const compress = promisify(gzip);
+/** Each chunk is a turn in the thread pool, and then a wait for the event loop. */
+const GZIP = { level: 1, chunkSize: 1024 * 1024 };
 
 const DEFAULT_HEADERS = { strict_mode: 'true', num_as_string: 'true', timeout: '600' };
 
@@ -88,13 +89,13 @@ export class StreamLoad implements DorisTransport {
   }
 
   async load(load: Load, guard: Guard): Promise<LoadResult> {
-    const body = bodyOf(load.lines);
+    const { body } = load;
     const headers = { ...this.#headers, ...(load.signed && this.signHeader()), label: load.label };
-    const sent = this.#headers.compress_type ? await compress(body, { level: 1 }) : body;
+    const sent = this.#headers.compress_type ? await compress(body, GZIP) : body;
     const reply = await this.put(headers, sent, guard);
     if (reply.Status === 'Success' || reply.Status === 'Publish Timeout') {
       checkAllLoaded(load, reply.NumberLoadedRows + (reply.NumberUnselectedRows ?? 0));
-      return { kind: 'loaded', bytes: body.length };
+      return { kind: 'loaded' };
     }
     if (reply.ExistingJobStatus === 'FINISHED') return { kind: 'repeat' };
     const badRows = reply.NumberFilteredRows ?? 0;

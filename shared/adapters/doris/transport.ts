@@ -11,15 +11,16 @@ export interface TableSchema {
 
 export interface Load {
   readonly label: string;
-  /** One JSON object each. */
-  readonly lines: readonly string[];
+  /** A JSON object on each line. */
+  readonly body: Buffer;
+  readonly rows: number;
   /** True if every line carries `DELETE_SIGN`. */
   readonly signed: boolean;
 }
 
 /** A load is all or nothing. `repeat` means that the label had already been committed. */
 export type LoadResult =
-  | { readonly kind: 'loaded'; readonly bytes: number }
+  | { readonly kind: 'loaded' }
   | { readonly kind: 'repeat' }
   | { readonly kind: 'rejected'; readonly badRows: number; readonly message: string };
 
@@ -51,17 +52,13 @@ export function outage(message: string): HeadraceError {
   return new HeadraceError('outage', 'DORIS_UNAVAILABLE', message);
 }
 
-export function bodyOf(lines: readonly string[]): Buffer {
-  return Buffer.from(lines.join('\n'));
-}
-
 /** Doris has committed the load. Rows that it left out can no longer be told from the rest. */
-export function checkAllLoaded({ label, lines }: Load, accounted: number): void {
-  if (accounted === lines.length) return;
+export function checkAllLoaded({ label, rows }: Load, accounted: number): void {
+  if (accounted === rows) return;
   throw new HeadraceError(
     'stopped',
     'DORIS_ROWS_MISSING',
-    `Doris committed the load "${label}" with ${accounted} of its ${lines.length} rows. ` +
+    `Doris committed the load "${label}" with ${accounted} of its ${rows} rows. ` +
       'Find the others in its load log, then resume: the load will not be repeated.',
   );
 }

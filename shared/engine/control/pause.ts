@@ -60,7 +60,8 @@ export async function resume(
     const wasHalted = await task.amend(async (state) => {
       const start = skipLost ? await startAfterLoss(head, state) : undefined;
       moved = start === undefined ? undefined : { from: state.position, to: start };
-      const running = { ...state, halt: undefined, due: AT_ONCE };
+      const outbox = skipLost && state.outbox ? { ...state.outbox, skipsLost: true } : state.outbox;
+      const running = { ...state, outbox, halt: undefined, due: AT_ONCE };
       if (start === undefined) return state.halt && running;
       const { last: _, ...unplaced } = running;
       return { ...unplaced, position: start };

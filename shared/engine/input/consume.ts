@@ -5,6 +5,7 @@ import type { ReadLimit } from '../log.js';
 import { Batch, RecordFailed } from '../task/batch.js';
 import type { TaskVersion } from '../task/head.js';
 import type { Change, Progress, Task } from '../task/task.js';
+import { forward } from './forward.js';
 import { advance, checkRedelivered, fromOffset, readUnread, type Unread } from './position.js';
 import { takeMessages } from './shuffle-intake.js';
 import { takeRecords } from './source-intake.js';
@@ -88,6 +89,8 @@ async function consume(
   base: TaskVersion,
   unread: Unread,
 ): Promise<Change> {
+  const forwarded = await forward(deployment, task.head, base, unread);
+  if (forwarded) return forwarded;
   const { records } = unread;
   const batch = await Batch.begin(deployment, task.head, base);
   try {

@@ -102,7 +102,7 @@ function expired(head: Head, position: number, start: number): Error {
  * Just after an election, a Kafka leader's reads can show an earlier end than the last leader's
  * did. Its bounds never do: it refuses them until it knows.
  */
-async function endsEarly(head: Head, position: number): Promise<Error> {
+export async function endsEarly(head: Head, position: number): Promise<Error> {
   const { topic } = head.stage;
   const end = (await head.environment.log.bounds(topic))[head.partition]?.end ?? 0;
   if (end < position)

@@ -1,18 +1,15 @@
-import { Refusal } from '../../errors.js';
-import { writeOf } from '../../operators/outputs/sinks.js';
-import { decodeRow } from '../../operators/row-codec.js';
 import type { SinkPlan } from '../../plan/plan.js';
 import type { Draft } from '../../state/shard.js';
-import type { Rejection } from '../sink.js';
 import type { Head, TaskVersion } from '../task/head.js';
 import { stop } from '../task/signals.js';
 import { copyOf, type TaskState, type Ticket } from '../task/state.js';
 import { Lease } from './lease.js';
 import { Originals } from './originals.js';
-import { decodeOutbox, encodeOutbox, type Outbox } from './outbox.js';
+import { decodeOutbox, encodeOutbox, type Outbox, type Writes } from './outbox.js';
 import { OutboxBuilder } from './outbox-builder.js';
 import { Publisher } from './publisher.js';
 import { routesOf } from './routes.js';
+import { deliverWrites, type Rejected } from './sink-delivery.js';
 
 /** Commits outboxes and delivers them. No commit is built on a head until its outbox has gone out. */
 export class Courier {
@@ -20,7 +17,7 @@ export class Courier {
   private fresh: { readonly version: TaskVersion; readonly outbox: Outbox } | undefined;
   /** The last outbox that it delivered in full, and under which deadline. */
   private delivered:
-    | { readonly ticket: Ticket; readonly rejections: readonly Rejection[] }
+    | { readonly ticket: Ticket; readonly rejections: readonly Rejected[] }
     | undefined;
   private lease: Lease | undefined;
   private readonly publisher: Publisher;
@@ -102,7 +99,7 @@ export class Courier {
     const fresh = this.fresh?.version === base ? this.fresh.outbox : undefined;
     this.fresh = undefined;
     const outbox = fresh ?? decodeOutbox((await base.attachment())!);
-    const sendRest = async (): Promise<Rejection[]> => {
+    const sendRest = async (): Promise<Rejected[]> => {
       this.lease =
         ticket.deadline === undefined
           ? undefined
@@ -110,7 +107,7 @@ export class Courier {
             ? new Lease(head, base)
             : await Lease.claim(head, base);
       await this.publish(outbox, ticket);
-      return outbox.writes ? this.write(outbox.writes, ticket, !fresh) : [];
+      return outbox.writes ? this.write(outbox.writes, head.stateOf(base), !fresh) : [];
     };
     // Both settle before either failure counts, so that a retry never overlaps a request.
     const [sent, rest] = await Promise.allSettled([
@@ -129,43 +126,35 @@ export class Courier {
   }
 
   private async write(
-    { sink, lines, decoded }: NonNullable<Outbox['writes']>,
-    ticket: Ticket,
+    writes: Writes,
+    state: Readonly<TaskState>,
     repeated: boolean,
-  ): Promise<Rejection[]> {
+  ): Promise<Rejected[]> {
     const { head } = this;
-    const connected = await head.environment.connections.sink(this.sinkNamed(sink).target);
-    const home = { topic: head.stage.topic, partition: head.partition };
-    return connected.write(
-      decoded ?? lines.map((line, order) => writeOf(decodeRow(line, order, home))),
-      {
-        task: head.name,
-        epoch: head.epoch,
-        commit: ticket.commit,
-        committedAt: ticket.at,
-        repeated,
-        guard: () => this.guard(),
-      },
-    );
+    const { target } = this.sinkNamed(writes.sink);
+    const sink = await head.environment.connections.sink(target);
+    const { commit, at: committedAt } = state.outbox!;
+    const guard = (): Promise<AbortSignal> => this.guard();
+    const delivery = { task: head.name, epoch: head.epoch, commit, committedAt, repeated, guard };
+    const write = (): Promise<Rejected[]> => deliverWrites(head, state, writes, sink, delivery);
+    // A load is one request, which takes as long as its size and the link make it.
+    return target.address.kind === 'doris' ? this.lease!.keptDuring(write) : write();
   }
 
   /** Replaces the delivered outbox with the dead letters of the rows that the sink refused. */
   private async commitRejections(
     version: TaskVersion,
-    rejections: readonly Rejection[],
+    rejections: readonly Rejected[],
   ): Promise<TaskVersion> {
     const { head } = this;
     const { environment, stage, partition } = head;
-    const { lines } = decodeOutbox((await version.attachment())!).writes!;
     const state = copyOf(head.stateOf(version));
     const letters = new OutboxBuilder(head, state, await routesOf(environment, [], new Map()));
     const step =
       stage.steps.findLast(({ operation }) => operation.kind === 'sink') ?? stage.steps[0]!;
     const originals = environment.plan.connector?.deadLetterQueue && new Originals(environment.log);
-    for (const { index, reason, message } of rejections) {
-      const row = decodeRow(lines[index]!, index, { topic: stage.topic, partition });
-      letters.deadLetter(step, row, new Refusal(reason, message), await originals?.at(row.origin));
-    }
+    for (const { row, refusal } of rejections)
+      letters.deadLetter(step, row, refusal, await originals?.at(row.origin));
     const next = await this.commit(
       version,
       state,

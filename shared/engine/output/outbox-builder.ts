@@ -3,11 +3,8 @@ import { shardOf } from '../../formats/keys.js';
 import { partitionOf } from '../../formats/partitioner.js';
 import { BatchWriter, type Header, type LogRecord, recordBytes } from '../../formats/records.js';
 import type { Outputs, Publication } from '../../operators/operator.js';
-import { writeOf } from '../../operators/outputs/sinks.js';
 import type { Place, Row } from '../../operators/row.js';
-import { encodeRow } from '../../operators/row-codec.js';
 import type { Step } from '../../plan/plan.js';
-import type { SinkWrite } from '../../plan/sink-target.js';
 import { START_OF_TIME } from '../../time/event-time.js';
 import type { Append } from '../log.js';
 import type { Head } from '../task/head.js';
@@ -37,7 +34,7 @@ export class OutboxBuilder implements Outputs {
   readonly deadLetters: { reason: Reason; offset: number }[] = [];
   private readonly shuffles = new Map<string, Shuffle>();
   private readonly writers = new Map<string, (PartitionWriter | undefined)[]>();
-  private readonly writes: { line: string; write: SinkWrite }[] = [];
+  private readonly writes: Row[] = [];
   private readonly home: Place;
   private sink: string | undefined;
   private length = 0;
@@ -106,10 +103,9 @@ export class OutboxBuilder implements Outputs {
   }
 
   write(sink: string, row: Row): void {
-    const line = encodeRow(row, this.home);
     this.sink = sink;
-    this.length += line.length;
-    this.writes.push({ line, write: writeOf(row) });
+    this.length += (row.key as string).length + (row.value as string).length;
+    this.writes.push(row);
   }
 
   nextId(): string {
@@ -167,13 +163,13 @@ export class OutboxBuilder implements Outputs {
 
   /** Each row's last write, unless only the sink can tell the rows apart. */
   private writesFor(sink: string): Outbox['writes'] {
-    let kept = this.writes;
+    const rows = this.writes;
     const { target } = this.head.environment.plan.sinks.find(({ name }) => name === sink)!;
-    if (!target.keepsEveryWrite) {
-      const last = new Map(kept.map((each) => [each.write.identity, each]));
-      kept = kept.filter((each) => last.get(each.write.identity) === each);
-    }
-    return { sink, lines: kept.map(({ line }) => line), decoded: kept.map(({ write }) => write) };
+    if (target.keepsEveryWrite) return { sink, rows };
+    const last = new Map<unknown, Row>();
+    for (const row of rows) last.set(row.key, row);
+    const isDistinct = last.size === rows.length;
+    return { sink, rows: isDistinct ? rows : rows.filter((row) => last.get(row.key) === row) };
   }
 
   /** A record that is too large for a connector's queue is still among the app's own letters. */

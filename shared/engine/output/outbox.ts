@@ -1,5 +1,18 @@
-import type { SinkWrite } from '../../plan/sink-target.js';
+import type { JsonLines } from '../../formats/json-lines.js';
+import { decodeWrites, encodeWrites } from '../../operators/outputs/write-codec.js';
+import type { Row } from '../../operators/row.js';
 import type { Append } from '../log.js';
+import type { Runs } from './forwarded.js';
+
+/** For the stage's sink: each row's last write, or else records of its topic, as they are. */
+export type Writes = { readonly sink: string } & (
+  | { readonly rows: readonly Row[] }
+  | {
+      readonly offsets: Runs;
+      /** Never stored. Spares the process that read the records from reading them again. */
+      readonly lines?: JsonLines;
+    }
+);
 
 /** Everything that one commit sends. This is a stored format. */
 export interface Outbox {
@@ -7,15 +20,7 @@ export interface Outbox {
   readonly messages: readonly Append[];
   /** For users' topics and the dead-letter topic. */
   readonly records: readonly Append[];
-  /** For the stage's sink: each row's last write, as `encodeRow` gives it. */
-  readonly writes?:
-    | {
-        readonly sink: string;
-        readonly lines: readonly string[];
-        /** Never stored. Spares the process that made the lines from reading them back. */
-        readonly decoded?: readonly SinkWrite[];
-      }
-    | undefined;
+  readonly writes?: Writes | undefined;
 }
 
 type Sized = Omit<Append, 'batches'> & {
@@ -27,7 +32,7 @@ type Sized = Omit<Append, 'batches'> & {
   ])[];
 };
 
-/** A line of JSON that describes the batches, then their bytes, then the sink's lines. */
+/** A line of JSON that describes the batches, then their bytes, then the sink's rows. */
 export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
   const sized = (appends: readonly Append[]): Sized[] =>
     appends.map((append) => ({
@@ -39,19 +44,23 @@ export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
         bytes.length,
       ]),
     }));
+  const rows = writes && 'rows' in writes ? encodeWrites(writes.rows) : '';
+  const offsets = writes && 'offsets' in writes ? writes.offsets : null;
+  const description = [sized(messages), sized(records), writes?.sink ?? null, offsets];
   return Buffer.concat([
-    Buffer.from(`${JSON.stringify([sized(messages), sized(records), writes?.sink ?? null])}\n`),
+    Buffer.from(`${JSON.stringify(description)}\n`),
     ...[...messages, ...records].flatMap((append) => append.batches.map((batch) => batch.bytes)),
-    Buffer.from(writes?.lines.join('\n') ?? ''),
+    Buffer.from(rows),
   ]);
 }
 
 export function decodeOutbox(bytes: Buffer): Outbox {
   let at = bytes.indexOf('\n') + 1;
-  const [messages, records, sink] = JSON.parse(bytes.toString('utf8', 0, at)) as [
+  const [messages, records, sink, offsets] = JSON.parse(bytes.toString('utf8', 0, at)) as [
     Sized[],
     Sized[],
     string | null,
+    Runs | null,
   ];
   const filled = (appends: readonly Sized[]): Append[] =>
     appends.map((append) => ({
@@ -62,7 +71,7 @@ export function decodeOutbox(bytes: Buffer): Outbox {
       }),
     }));
   const outbox = { messages: filled(messages), records: filled(records) };
-  return sink === null
-    ? outbox
-    : { ...outbox, writes: { sink, lines: bytes.toString('utf8', at).split('\n') } };
+  if (sink === null) return outbox;
+  const writes = offsets ? { offsets } : { rows: decodeWrites(bytes.toString('utf8', at)) };
+  return { ...outbox, writes: { sink, ...writes } };
 }

@@ -14,6 +14,8 @@ export interface Ticket {
   readonly at: number;
   /** For a delivery that cannot be fenced: until when its claimant may still be sending. */
   readonly deadline?: number | undefined;
+  /** An operator has given up those of the records that it forwards which have expired. */
+  readonly skipsLost?: boolean | undefined;
 }
 
 /** What reading input changes, when nothing comes of it but records for topics. */

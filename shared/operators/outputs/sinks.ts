@@ -1,29 +1,31 @@
 import { encodeTime, type Key, keyText, windowedKeyText } from '../../formats/keys.js';
+import { MAX_RECORD_BYTES } from '../../limits.js';
 import type { OperationOf } from '../../plan/nodes.js';
-import type { SinkInput, SinkWrite } from '../../plan/sink-target.js';
-import { eachRow, NO_ROWS, type Operator, type StepContext } from '../operator.js';
-import { Row } from '../row.js';
-import { decodeRow, encodeRow } from '../row-codec.js';
+import type { SinkInput, SinkTarget, SinkWrite } from '../../plan/sink-target.js';
+import {
+  type BatchContext,
+  eachRow,
+  NO_ROWS,
+  type Operator,
+  type StepContext,
+} from '../operator.js';
+import type { Row } from '../row.js';
+import { checkSize } from '../row-codec.js';
 import { LAST, prefixOf } from '../storage/layout.js';
 import { perRow } from '../storage/row-store.js';
 import { nextSerial } from '../storage/time-index.js';
 import { orDeleted } from '../tables/views.js';
+import { decodeWrites, encodeWrites, rowOfWrite } from './write-codec.js';
 
 /** Keeps an outbox, which is held in memory, of a size that a small instance can afford. */
 const MAX_BUFFER_BYTES = 16 * 1024 * 1024;
+/** Waiting writes are stored in entries of about this length. */
+const ENTRY_LENGTH = 24 * 1024;
 
-const DELETE = 1;
-
-/** On its way to a sink, a write is a row whose key is its identity and whose value is its body. */
 function rowOf(write: SinkWrite, cause: Row): Row {
-  const row = new Row(write.identity, write.body, cause.time, cause.clock, cause.origin);
-  row.tag = write.deleted ? DELETE : 0;
+  const row = rowOfWrite(write, cause.time, cause.clock, cause.origin);
   row.lineage = cause.lineage;
   return row;
-}
-
-export function writeOf(row: Row): SinkWrite {
-  return { identity: row.key as string, body: row.value as string, deleted: row.tag === DELETE };
 }
 
 /** Makes a write of each row. A stored table's writes stay under its keys, for `sinkRows`. */
@@ -58,7 +60,9 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
     return eachRow(context, (row, out) => {
       const input = inputOf(row);
       if (skips?.(input)) return;
-      const written = rowOf(target.toWrite(input), row);
+      const write = target.toWrite(input);
+      checkSize(write.body, MAX_RECORD_BYTES, 'record');
+      const written = rowOf(write, row);
       // A key is cheaper to carry in its stored form.
       written.requireId();
       out.push(written);
@@ -92,6 +96,17 @@ export function sinkRows(
   });
 }
 
+export function fillsLoad({ buffer }: SinkTarget, count: number, bytes: number): boolean {
+  return count >= buffer!.records || bytes >= Math.min(buffer!.bytes, MAX_BUFFER_BYTES);
+}
+
+export function holdsWrites(
+  { store }: OperationOf<'sinkBuffer'>,
+  memos: BatchContext['memos'],
+): boolean {
+  return `${store} rows` in memos;
+}
+
 /** Keeps writes in state until there are enough for one load, or the oldest has waited long enough. */
 export function sinkBuffer(
   { store, target }: OperationOf<'sinkBuffer'>,
@@ -116,12 +131,9 @@ export function sinkBuffer(
       );
       const since = (memos[sinceMemo] as number | undefined) ?? now;
       if (count === 0) return { rows: NO_ROWS, mark };
-      const isFull = count >= limits.records || bytes >= Math.min(limits.bytes, MAX_BUFFER_BYTES);
-      if (!isFull && !context.flush && now < since + limits.ms) {
-        eachRow(context, (row) => {
-          const line = encodeRow(row);
-          context.store.put(prefix + encodeTime(nextSerial(context, store)), line);
-        }).process(fresh);
+      if (!fillsLoad(target, count, bytes) && !context.flush && now < since + limits.ms) {
+        for (const rows of entriesOf(fresh))
+          context.store.put(prefix + encodeTime(nextSerial(context, store)), encodeWrites(rows));
         Object.assign(memos, { [countMemo]: count, [bytesMemo]: bytes, [sinceMemo]: since });
         context.dueAt(since + limits.ms);
         return { rows: NO_ROWS, mark };
@@ -130,9 +142,17 @@ export function sinkBuffer(
       if (entries.length > 0)
         context.store.dropRange(prefix, prefix + encodeTime(nextSerial(context, store)));
       for (const memo of [countMemo, bytesMemo, sinceMemo]) delete memos[memo];
-      return { rows: entries.map(([, line]) => decodeRow(line, 0)).concat(fresh), mark };
+      return { rows: entries.flatMap(([, text]) => decodeWrites(text)).concat(fresh), mark };
     },
   };
+}
+
+function* entriesOf(rows: readonly Row[]): Generator<Row[]> {
+  for (let [from, to] = [0, 0]; from < rows.length; from = to) {
+    for (let length = 0; to < rows.length && length < ENTRY_LENGTH; to++)
+      length += (rows[to]!.key as string).length + (rows[to]!.value as string).length;
+    yield rows.slice(from, to);
+  }
 }
 
 export function sink(operation: OperationOf<'sink'>, context: StepContext): Operator {

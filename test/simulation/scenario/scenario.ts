@@ -1,5 +1,6 @@
 import { app, pipeline, type Sources, topic } from '../../../shared/index.js';
 import type { Chance } from '../chance.js';
+import { connectorScenario } from './connector.js';
 import { GRACE, inputFor, LAST_REF } from './input.js';
 import { Oracle, type Results } from './oracle.js';
 import { Anything, Row, Value } from './schemas.js';
@@ -96,6 +97,7 @@ export class Draft {
 
 /** A random pipeline, its input, and the check of what it made. */
 export function scenarioOf(chance: Chance) {
+  if (chance.odds(0.04)) return connectorScenario(chance);
   const draft = new Draft(chance);
   const startsAsTable = chance.odds(0.15);
   const source = startsAsTable ? draft.table('facts') : draft.stream('a');
