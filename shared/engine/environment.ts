@@ -19,6 +19,8 @@ export interface Tuning {
   readonly budget: number;
   /** Past this size, output is not stored first if reading its input again would do as well. */
   readonly storedOutputBytes: number;
+  /** How long such a batch is left to its writer, before another process voids it. */
+  readonly proposalWait: number;
   readonly blockCacheBytes: number;
   readonly tableCacheBytes: number;
   /** The least time between marks that have no data to ride on. */
@@ -41,6 +43,7 @@ export const DEFAULT_TUNING: Tuning = {
   shuffleBytes: MEGABYTE,
   budget: 20_000,
   storedOutputBytes: 64 * 1024,
+  proposalWait: 1_500,
   blockCacheBytes: 128 * MEGABYTE,
   tableCacheBytes: 64 * MEGABYTE,
   markInterval: 10_000,

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { pause, resume } from '../../shared/engine/control/pause.js';
 import { app, pipeline } from '../../shared/index.js';
@@ -107,6 +108,30 @@ describe('a batch that only writes many records', () => {
     expect(await world.values('totals')).toEqual([1.1, 2.1]);
   });
 
+  it('is left to a writer that is still at work', async () => {
+    const world = await copying();
+    const records = await world.records('amounts');
+    const rival = world.start();
+    const appendOnce = world.log.appendOnce.bind(world.log);
+    let rivalry: Promise<unknown>;
+    const waiting = new Promise<void>((resolve) => {
+      rival.environment.runtime.sleep = () => {
+        resolve();
+        return setImmediate();
+      };
+    });
+    world.log.appendOnce = async (marker, appends) => {
+      if (!rivalry) {
+        rivalry = rival.handle(STAGE, 0, records);
+        await Promise.race([waiting, rivalry]);
+      }
+      return appendOnce(marker, appends);
+    };
+    await handle(world);
+    expect(await rivalry).toBe('idle');
+    expect(await world.values('totals')).toEqual([1.1, 2.1]);
+  });
+
   it('is run again and stored by a writer whose proposal was voided', async () => {
     const world = await copying();
     let isDown = true;
@@ -118,7 +143,6 @@ describe('a batch that only writes many records', () => {
     expect(await world.values('totals')).toEqual([1.2, 2.2]);
     expect((await headOf(world)).attachment).toBeDefined();
 
-    world.now += 60_000;
     await world.write('amounts', pairs('c:3'));
     await handle(world, owner);
     expect(await headOf(world)).toMatchObject({ position: 3, attachment: undefined });

@@ -72,6 +72,7 @@ class Run {
       batch: { records: chance.pick([2, 5, 100, 100]), bytes: 1e6 },
       budget: chance.pick([2, 4, 1_000]),
       storedOutputBytes: chance.pick([0, 0, 60, 1e6]),
+      proposalWait: chance.pick([0, 0, 100]),
       blockCacheBytes: chance.pick([1, 1e6]),
       tableCacheBytes: chance.pick([200, 1e6]),
       tableWait: chance.pick([0, 50]),

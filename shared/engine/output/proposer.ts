@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Append } from '../log.js';
 import type { Head, TaskVersion } from '../task/head.js';
 import { Fenced } from '../task/signals.js';
-import { type Advance, copyOf, type TaskState } from '../task/state.js';
+import { type Advance, copyOf, type Proposal, type TaskState } from '../task/state.js';
 import type { Change } from '../task/task.js';
 import { markerOf, requireMarker } from './marker.js';
+
+const FIRST_POLL = 25;
 
 /**
  * Commits a batch without storing its output, where reading its input again would do as well.
@@ -20,18 +22,20 @@ import { markerOf, requireMarker } from './marker.js';
 export class Proposer {
   /** The records of this process's own proposal, until it is settled. */
   private held: { readonly commit: number; readonly records: readonly Append[] } | undefined;
-  /** Rivals could void each other for ever, so one that has lost stores its output for a while. */
-  private contestedUntil = Number.NEGATIVE_INFINITY;
+  /** Rivals could void each other for ever, so one that has lost stores its next output. */
+  private wasVoided = false;
 
   constructor(private readonly head: Head) {}
 
   /** Whether the change is only an advance through the input, and many records for topics. */
   async suits(base: TaskVersion, { state, draft, outbox }: Change): Promise<boolean> {
-    const { log, runtime, tuning } = this.head.environment;
+    const { log, tuning } = this.head.environment;
+    const { wasVoided } = this;
+    this.wasVoided = false;
     if (!outbox || outbox.messages.length > 0 || outbox.writes || draft.changed) return false;
     return (
       bytesOf(outbox.records) > tuning.storedOutputBytes &&
-      runtime.now() >= this.contestedUntil &&
+      !wasVoided &&
       onlyAdvances(this.head.stateOf(base), state) &&
       log.hasTransactions()
     );
@@ -55,15 +59,16 @@ export class Proposer {
   /** Returns the head to build on: `base`, or the one that ends its proposal either way. */
   async settle(base: TaskVersion): Promise<TaskVersion> {
     const { head } = this;
-    const { log, runtime, tuning, observe } = head.environment;
+    const { log, observe } = head.environment;
     const { proposal, ...state } = head.stateOf(base);
     if (this.held?.commit !== proposal?.commit) this.held = undefined;
     if (!proposal) return base;
 
+    if (!this.held) await this.waitForWriter(base, proposal);
     await requireMarker(head, proposal);
     const marker = { ...markerOf(head, proposal.commit), isVoid: !this.held };
     const isWritten = await log.appendOnce(marker, this.held?.records ?? []);
-    if (this.held && !isWritten) this.contestedUntil = runtime.now() + tuning.quietAfter;
+    if (this.held && !isWritten) this.wasVoided = true;
     this.held = undefined;
     // A marker that has gone further says nothing, but then the head has moved and the swap fails.
     if (!isWritten) return head.swap(base, state, undefined);
@@ -79,6 +84,16 @@ export class Proposer {
       deadLetters: [],
     });
     return version;
+  }
+
+  /** A writer that is alive will soon settle its own proposal. Nothing but its work is at stake. */
+  private async waitForWriter(base: TaskVersion, { at }: Proposal): Promise<void> {
+    const { runtime, tuning } = this.head.environment;
+    const until = Math.min(at, runtime.now()) + tuning.proposalWait;
+    for (let pause = FIRST_POLL; runtime.now() < until; pause *= 2) {
+      await runtime.sleep(Math.min(pause, until - runtime.now()));
+      if ((await this.head.load()).commit > base.commit) throw new Fenced();
+    }
   }
 }
 
