@@ -32,13 +32,26 @@ export interface TableRow {
   readonly value: unknown;
 }
 
-/** The committed rows of other stages' tables. Rows are shared, and frozen. */
+/** A key in its stored form. A number stands for itself, which spares encoding it for each record. */
+export type RowName = string | number;
+
+export interface WantedRow {
+  readonly name: RowName;
+  readonly id: string;
+  /** That of the record which wants it. */
+  readonly time: number;
+}
+
+/** The committed rows of another stage's table. They are shared, and frozen. A missing one is null. */
+export interface OpenTable {
+  /** The latest row, if it is known without a read. */
+  atHand(name: RowName): TableRow | undefined;
+  latest(wanted: readonly WantedRow[]): Promise<TableRow[]>;
+  asOf(wanted: readonly WantedRow[]): Promise<TableRow[]>;
+}
+
 export interface Tables {
-  latest(store: string, ids: readonly string[]): Promise<(TableRow | undefined)[]>;
-  asOf(
-    store: string,
-    wanted: readonly { id: string; time: number }[],
-  ): Promise<(TableRow | undefined)[]>;
+  open(store: string): Promise<OpenTable>;
 }
 
 /** What leaves a task. It is committed with the state, and delivered after. */

@@ -1,85 +1,109 @@
 import { HeadraceError, messageOf } from '../../errors.js';
 import { encodeKey } from '../../formats/keys.js';
 import type { OperationOf, TableView } from '../../plan/nodes.js';
-import { handleEach, type Operator, type StepContext, type TableRow } from '../operator.js';
+import {
+  handleEach,
+  type OpenTable,
+  type Operator,
+  type RowName,
+  type StepContext,
+  type TableRow,
+  type WantedRow,
+} from '../operator.js';
 import { NO_TEXT_HEADERS, type Row } from '../row.js';
 import { viewed } from '../tables/views.js';
 import { returned } from './stateless.js';
 
 type Matching = OperationOf<'enrich' | 'lookup'>;
 
-/** What is looked for, once for all the rows that want it. */
-interface Wanted {
-  readonly key: unknown;
-  readonly id: string;
-  readonly time: number;
-  /** Lazy, so that a row which cannot be read fails the records that want it, and no others. */
-  find: () => unknown;
+/** Lazy, so that a row which cannot be read fails the records that want it, and no others. */
+interface Match {
+  readonly value: unknown;
 }
 
-/** Names the batch's keys, has them fetched together, and then joins each row. */
-function matcher(
+const NO_MATCH: Match = { value: null };
+
+/** What is looked for, once for all the rows that want it. */
+class Wanted implements WantedRow, Match {
+  find: () => unknown = () => null;
+  private found: unknown;
+
+  constructor(
+    readonly key: unknown,
+    readonly name: RowName,
+    readonly id: string,
+    readonly time: number,
+  ) {}
+
+  get value(): unknown {
+    if (this.found === undefined) this.found = this.find() ?? null;
+    return this.found;
+  }
+}
+
+interface Source {
+  readonly isByTime: boolean;
+  atHand(name: RowName, time: number): Match | undefined;
+  /** Sets the `find` of those that it has. */
+  fetch(wanted: readonly Wanted[]): Promise<void>;
+}
+
+/** Names the keys that are not at hand, has them fetched together, and then joins each row. */
+async function match(
   operation: Matching,
   context: StepContext,
-  isByTime: boolean,
-  fetch: (wanted: readonly Wanted[]) => Promise<void>,
-): Operator {
+  source: Source,
+  rows: readonly Row[],
+): Promise<Row[]> {
   const { on, type, kind } = operation;
-  return {
-    async process(rows) {
-      const distinct = new Map<string, Wanted>();
-      const wants: (Wanted | undefined)[] = [];
-      const keyed = handleEach(context, rows, (row, out) => {
-        const key = on ? (on(row.value, row.meta()) ?? null) : row.key;
-        let wanted: Wanted | undefined;
-        if (!on || key !== null) {
-          const id = on ? encodeKey(key) : row.requireId();
-          const name = isByTime ? id + row.time : id;
-          wanted = distinct.get(name);
-          if (!wanted) {
-            wanted = { key, id, time: row.time, find: noMatch };
-            distinct.set(name, wanted);
-          }
-        }
-        wants.push(wanted);
-        out.push(row);
-      });
-      if (distinct.size > 0) await fetch([...distinct.values()]);
-      let place = 0;
-      return handleEach(context, keyed, (row: Row, out) => {
-        const match = wants[place++]?.find() ?? null;
-        if (match === null && type === 'inner') return;
-        const value = returned(operation.with(row.value, match), kind);
-        if (value !== null) out.push(row.with(value));
-      });
-    },
+  const distinct = new Map<string, Wanted>();
+  const matchOf = (row: Row): Match => {
+    const key = on ? (on(row.value, row.meta()) ?? null) : row.key;
+    if (on && key === null) return NO_MATCH;
+    const name = typeof key === 'number' ? key : on ? encodeKey(key) : row.requireId();
+    const atHand = source.atHand(name, row.time);
+    if (atHand) return atHand;
+    const id = typeof name === 'number' ? encodeKey(name) : name;
+    const label = source.isByTime ? id + row.time : id;
+    if (!distinct.has(label)) distinct.set(label, new Wanted(key, name, id, row.time));
+    return distinct.get(label)!;
   };
-}
 
-const noMatch = (): null => null;
-
-function once(find: () => unknown): () => unknown {
-  let found: unknown;
-  return () => {
-    if (found === undefined) found = find() ?? null;
-    return found;
-  };
+  const matches: Match[] = [];
+  const keyed = handleEach(context, rows, (row, out) => {
+    matches.push(matchOf(row));
+    out.push(row);
+  });
+  if (distinct.size > 0) await source.fetch([...distinct.values()]);
+  let place = 0;
+  return handleEach(context, keyed, (row, out) => {
+    const other = matches[place++]!.value;
+    if (other === null && type === 'inner') return;
+    const value = returned(operation.with(row.value, other), kind);
+    if (value !== null) out.push(row.with(value));
+  });
 }
 
 export function enrich(operation: OperationOf<'enrich'>, context: StepContext): Operator {
-  const { table } = operation;
-  return matcher(operation, context, table.history, async (wanted) => {
-    const rows = table.history
-      ? await context.tables.asOf(table.store, wanted)
-      : await context.tables.latest(
-          table.store,
-          wanted.map(({ id }) => id),
-        );
-    wanted.forEach((each, place) => {
-      const row = rows[place];
-      if (row) each.find = once(() => seenThrough(table, each.key, row));
-    });
+  const { table: view } = operation;
+  const sourceOf = (table: OpenTable): Source => ({
+    isByTime: view.history,
+    atHand(name, time) {
+      // A view's steps are worth running only once for all the rows of a key.
+      const row = view.steps.length === 0 ? table.atHand(name) : undefined;
+      return row && view.history && row.time > time ? undefined : row;
+    },
+    async fetch(wanted) {
+      const rows = await (view.history ? table.asOf(wanted) : table.latest(wanted));
+      wanted.forEach((each, place) => {
+        each.find = () => seenThrough(view, each.key, rows[place]!);
+      });
+    },
   });
+  return {
+    process: async (rows) =>
+      match(operation, context, sourceOf(await context.tables.open(view.store)), rows),
+  };
 }
 
 function seenThrough({ steps }: TableView, key: unknown, { time, value }: TableRow): unknown {
@@ -88,17 +112,24 @@ function seenThrough({ steps }: TableView, key: unknown, { time, value }: TableR
 }
 
 export function lookup(operation: OperationOf<'lookup'>, context: StepContext): Operator {
-  const { source } = operation;
-  return matcher(operation, context, false, async (wanted) => {
-    const keys = wanted.map(({ key }) => key);
-    const found =
-      typeof source === 'function' ? await call(source, keys) : await context.lookup(source, keys);
-    wanted.forEach((each, place) => {
-      const row = found[place];
-      if (row !== undefined)
-        each.find = once(() => (typeof source === 'function' ? row : source.parse(row)));
-    });
-  });
+  const { source: target } = operation;
+  const source: Source = {
+    isByTime: false,
+    atHand: () => undefined,
+    async fetch(wanted) {
+      const keys = wanted.map(({ key }) => key);
+      const found =
+        typeof target === 'function'
+          ? await call(target, keys)
+          : await context.lookup(target, keys);
+      wanted.forEach((each, place) => {
+        const row = found[place];
+        if (row !== undefined)
+          each.find = () => (typeof target === 'function' ? row : target.parse(row));
+      });
+    },
+  };
+  return { process: (rows) => match(operation, context, source, rows) };
 }
 
 /** A failure here says nothing about any one record, so it is an outage and not a dead letter. */
