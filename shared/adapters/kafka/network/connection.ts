@@ -1,4 +1,4 @@
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP, type OnReadOpts, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { HeadraceError, messageOf } from '../../../errors.js';
 import { outage } from '../failures.js';
@@ -16,6 +16,9 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 40_000;
 /** Azure drops a connection silently after 240 idle seconds. */
 const MAX_IDLE_MS = 180_000;
+/** Most replies fit. Of a larger one, only this much is copied. */
+const FIRST_READ_BYTES = 16 * 1024;
+const SIZE_BYTES = 4;
 /** No Kafka reply is large enough to start with this byte or a higher one. */
 const TLS_ALERT = 0x15;
 const TLS_FAILURE = /CERT|SELF_SIGNED|UNABLE_TO_|ERR_TLS|ERR_SSL|ERR_OSSL|EPROTO/;
@@ -29,8 +32,9 @@ export class Connection {
   private readonly socket: Socket;
   private failure: HeadraceError | undefined;
   private waiter: { resolve(reply: Buffer): void; reject(error: Error): void } | undefined;
-  private sizePrefix: Buffer = Buffer.alloc(0);
-  private reply: Buffer | undefined;
+  private readonly start = Buffer.allocUnsafe(FIRST_READ_BYTES);
+  /** The reply that is arriving, with its size in front: `start`, until that size is known. */
+  private reply = this.start;
   private received = 0;
   private correlationId = 0;
   private lastUsed = Date.now();
@@ -40,8 +44,14 @@ export class Connection {
     private readonly address: string,
     private readonly settings: KafkaConnection,
   ) {
-    this.socket = openSocket(address, settings.tls).setNoDelay().unref();
-    this.socket.on('data', (chunk: Buffer) => this.receive(chunk));
+    const onread: OnReadOpts = {
+      buffer: () => this.reply.subarray(this.received),
+      callback: (bytes) => {
+        this.receive(bytes);
+        return true;
+      },
+    };
+    this.socket = openSocket(address, settings.tls, onread).setNoDelay().unref();
     this.socket.on('error', (error) => this.close(socketFailure(address, error)));
     this.socket.on('end', () => this.close(this.hangUp()));
     this.socket.on('close', () => this.close(this.hangUp()));
@@ -81,7 +91,7 @@ export class Connection {
       this.socket.uncork();
     }).finally(() => clearTimeout(timer));
     this.lastUsed = Date.now();
-    return message.decode(reply.subarray(4));
+    return message.decode(reply);
   }
 
   close(reason = outage(`The connection to Kafka at ${this.address} was closed.`)): void {
@@ -91,29 +101,28 @@ export class Connection {
     this.waiter = undefined;
   }
 
-  /** A reply is copied once, into a buffer of its announced size. */
-  private receive(chunk: Buffer): void {
-    let bytes = chunk;
-    if (!this.reply) {
-      if (this.sizePrefix.length > 0) bytes = Buffer.concat([this.sizePrefix, chunk]);
-      this.sizePrefix = bytes.subarray(0, bytes.length < 4 ? bytes.length : 0);
-      if (bytes.length < 4) return;
-      if (bytes[0]! >= TLS_ALERT) {
+  /** The socket reads straight into a buffer of the reply's announced size. */
+  private receive(bytes: number): void {
+    const { start, waiter } = this;
+    this.received += bytes;
+    if (this.reply === start) {
+      if (this.received < SIZE_BYTES) return;
+      if (start[0]! >= TLS_ALERT) {
         const message = `${this.address} did not answer as Kafka does. Check the port, and whether it needs TLS.`;
+        this.received = 0;
         this.close(new HeadraceError('usage', 'KAFKA_TLS', message));
         return;
       }
-      this.reply = Buffer.allocUnsafe(bytes.readInt32BE());
-      this.received = 0;
-      bytes = bytes.subarray(4);
+      this.reply = Buffer.allocUnsafe(SIZE_BYTES + start.readInt32BE());
+      start.copy(this.reply, 0, 0, this.received);
     }
-    this.received += bytes.copy(this.reply, this.received);
     if (this.received < this.reply.length) return;
-    const { reply, waiter } = this;
-    this.reply = undefined;
+    const reply = this.reply.subarray(SIZE_BYTES);
+    this.reply = start;
+    this.received = 0;
     if (waiter && reply.length >= 4 && reply.readInt32BE() === this.correlationId) {
       this.waiter = undefined;
-      waiter.resolve(reply);
+      waiter.resolve(reply.subarray(4));
     } else {
       this.close(outage(`Kafka at ${this.address} answered a request that was not made.`));
     }
@@ -147,14 +156,15 @@ export class Connection {
   }
 }
 
-function openSocket(address: string, tls: KafkaConnection['tls']): Socket {
+function openSocket(address: string, tls: KafkaConnection['tls'], onread: OnReadOpts): Socket {
   const colon = address.lastIndexOf(':');
   const host = address.slice(0, colon).replace(/^\[|\]$/g, '');
   const port = Number(address.slice(colon + 1));
-  if (!tls) return connect({ host, port });
+  if (!tls) return connect({ host, port, onread });
   const servername = isIP(host) ? undefined : host;
   try {
-    return connectTls({ host, port, servername, ...(tls === true ? {} : tls) });
+    const options = { host, port, servername, onread, ...(tls === true ? {} : tls) };
+    return connectTls(options);
   } catch (error) {
     throw tlsFailure(address, error);
   }
