@@ -25,6 +25,9 @@ export interface ReadResult extends Bounds {
   readonly next: number;
 }
 
+/** Makes the records that were fetched, anew at each call. Until then they take no room in the heap. */
+export type Fetch = () => Promise<ReadResult>;
+
 /** Batches for one partition, to be written in order. */
 export interface Append {
   readonly topic: string;
@@ -66,6 +69,17 @@ export interface Log {
   bounds(topic: string): Promise<Bounds[]>;
   /** Never waits for records. With `from` outside the bounds it returns none, and `next` is `from`. */
   read(topic: string, partition: number, from: number, limit: ReadLimit): Promise<ReadResult>;
+  /**
+   * Fetches about `page`, ending where it suits the log, and within `limit`. It may find nothing
+   * where `read` would look further.
+   */
+  readAhead?(
+    topic: string,
+    partition: number,
+    from: number,
+    page: ReadLimit,
+    limit: ReadLimit,
+  ): Promise<Fetch>;
   /** The first offset whose timestamp is at least `time`, or else the end. */
   offsetAt(topic: string, partition: number, time: number): Promise<number>;
   /** What a consumer group has committed for each partition; empty where the log cannot tell. */

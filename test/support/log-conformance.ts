@@ -82,6 +82,24 @@ export function describeLog(name: string, open: () => Promise<Log>, traits: LogT
       expect(await log.offsetAt(topic, 1, 0)).toBe(0);
     });
 
+    it('reads ahead in pages that join up, each as often as it is asked for', async (test) => {
+      if (!log.readAhead) test.skip();
+      const values = numbered(3_000, 500);
+      const topic = await topicOf(values);
+      const page = { records: 700, bytes: 1 << 20 };
+      const found: LogRecord[] = [];
+      for (let from = 0; found.length < values.length; ) {
+        const fetch = await log.readAhead!(topic, 0, from, page, { ...AMPLE, records: 900 });
+        const { records, next } = await fetch();
+        expect(records.length).toBeGreaterThan(0);
+        expect(records.length).toBeLessThanOrEqual(900);
+        expect((await fetch()).next).toBe(next);
+        found.push(...records);
+        from = next;
+      }
+      expect(textsOf(found)).toEqual(values);
+    });
+
     it('leaves a topic as it is when asked to create it again', async () => {
       const topic = await topicOf(['kept']);
       await log.createTopics([{ name: topic, partitions: 3, compacted: false }]);

@@ -1,6 +1,7 @@
 import type {
   Append,
   Bounds,
+  Fetch,
   Log,
   Marker,
   ReadLimit,
@@ -86,6 +87,10 @@ export class EmbeddedLog<S extends Storage = Storage> implements Log {
       }
       return { start, end, records, next: end };
     });
+  }
+
+  async readAhead(topic: string, partition: number, from: number, page: ReadLimit): Promise<Fetch> {
+    return () => this.read(topic, partition, from, page);
   }
 
   async offsetAt(topic: string, partition: number, time: number): Promise<number> {

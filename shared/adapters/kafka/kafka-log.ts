@@ -1,6 +1,7 @@
 import type {
   Append,
   Bounds,
+  Fetch,
   Log,
   Marker,
   ReadLimit,
@@ -64,6 +65,16 @@ export class KafkaLog implements Log {
 
   read(topic: string, partition: number, from: number, limit: ReadLimit): Promise<ReadResult> {
     return this.#reader.read({ topic, partition }, from, limit);
+  }
+
+  readAhead(
+    topic: string,
+    partition: number,
+    from: number,
+    page: ReadLimit,
+    limit: ReadLimit,
+  ): Promise<Fetch> {
+    return this.#reader.readAhead({ topic, partition }, from, page, limit);
   }
 
   offsetAt(topic: string, partition: number, time: number): Promise<number> {

@@ -4,9 +4,18 @@ import type { Deployment } from '../deployment.js';
 import type { ReadLimit } from '../log.js';
 import { Batch, RecordFailed } from '../task/batch.js';
 import type { TaskVersion } from '../task/head.js';
+import type { TaskState } from '../task/state.js';
 import type { Change, Progress, Task } from '../task/task.js';
 import { forward } from './forward.js';
-import { advance, checkRedelivered, fromOffset, readUnread, type Unread } from './position.js';
+import { Pages } from './pages.js';
+import {
+  advance,
+  checkRedelivered,
+  firstOf,
+  fromOffset,
+  readUnread,
+  type Unread,
+} from './position.js';
 import { takeMessages } from './shuffle-intake.js';
 import { takeRecords } from './source-intake.js';
 
@@ -19,13 +28,13 @@ export const MAX_PULLS = 4;
 export interface Delivered {
   readonly records: readonly LogRecord[];
   /** Present if these are all the records from this offset up to `next`, as from one read. */
-  readonly range?: { readonly from: number; readonly next: number } | undefined;
+  readonly range?: ({ readonly from: number } & Omit<Unread, 'records'>) | undefined;
 }
 
 /** Commits the next batch that the log has for a task. */
 export function pull(deployment: Deployment, task: Task): Promise<Progress> {
   return task.run(async (base) => {
-    const unread = await readUnread(task.head, task.head.stateOf(base), limitOf(task));
+    const unread = await readBatch(task, task.head.stateOf(base));
     return unread.records.length > 0 ? consume(deployment, task, base, unread) : undefined;
   });
 }
@@ -50,7 +59,7 @@ export function consumeDelivered(
     // A topic that was recreated shows only as a redelivery, so the log is asked.
     if (first < state.position) await readUnread(task.head, state, ONE_RECORD);
     return withinLimit(
-      { records: fromOffset(records, state.position), next: whole.next },
+      { records: fromOffset(records, state.position), next: whole.next, more: range?.more },
       limitOf(task),
     );
   });
@@ -69,7 +78,9 @@ export async function consumeUntil(
       const state = task.head.stateOf(base);
       const unread =
         (await atHand?.(base)) ??
-        (await readUnread(task.head, state, state.position >= end ? ONE_RECORD : limitOf(task)));
+        (await (state.position >= end
+          ? readUnread(task.head, state, ONE_RECORD)
+          : readBatch(task, state)));
       isPast = (unread.records[0]?.offset ?? unread.next) >= end || state.position >= end;
       if (isPast) return undefined;
       if (unread.records.length === 0) throw notYetReadable(task, end);
@@ -91,19 +102,23 @@ async function consume(
 ): Promise<Change> {
   const forwarded = await forward(deployment, task.head, base, unread);
   if (forwarded) return forwarded;
-  const { records } = unread;
+  const { records, next, more } = unread;
   const batch = await Batch.begin(deployment, task.head, base);
   try {
-    const { flow, taken } = batch.stage.source
-      ? await takeRecords(batch, records)
-      : { flow: await takeMessages(batch, records), taken: records.length };
-    advance(batch.state, taken < records.length ? firstOf(unread, taken) : unread, batch.now);
+    if (batch.stage.source) return await batch.close(await takeRecords(batch, unread));
+    const flow = await takeMessages(batch, records);
+    advance(batch.state, unread, batch.now);
     return await batch.close(flow);
   } catch (error) {
     // Everything before the record that stops the task still counts, however the batch was cut.
-    if (!(error instanceof RecordFailed) || records.length === 1) throw error;
-    return consume(deployment, task, base, firstOf(unread, records.length >>> 1));
+    if (!(error instanceof RecordFailed) || (records.length === 1 && !more)) throw error;
+    const fewer = more ? { records, next } : firstOf(unread, records.length >>> 1);
+    return consume(deployment, task, base, fewer);
   }
+}
+
+function readBatch(task: Task, state: Readonly<TaskState>): Promise<Unread> {
+  return new Pages(task.head, limitOf(task)).open((limit) => readUnread(task.head, state, limit));
 }
 
 function limitOf({ head }: Task): ReadLimit {
@@ -118,10 +133,6 @@ function withinLimit(unread: Unread, limit: ReadLimit): Unread {
     return place >= limit.records || (place > 0 && bytes > limit.bytes);
   });
   return over < 0 ? unread : firstOf(unread, over);
-}
-
-function firstOf({ records }: Unread, count: number): Unread {
-  return { records: records.slice(0, count), next: records[count]!.offset };
 }
 
 function notYetReadable({ head }: Task, end: number): Error {

@@ -11,6 +11,8 @@ export interface Unread {
   readonly records: readonly LogRecord[];
   /** The position after them, and after any markers and gaps that follow. */
   readonly next: number;
+  /** Reads the next page of the same batch. It may be called again, when the batch runs again. */
+  readonly more?: (() => Promise<Unread | undefined>) | undefined;
 }
 
 /**
@@ -21,7 +23,7 @@ export async function readUnread(
   head: Head,
   state: Readonly<TaskState>,
   limit: ReadLimit,
-): Promise<Unread> {
+): Promise<Unread & { end: number }> {
   const { log } = head.environment;
   const { position, last } = state;
   const read = (from: number, records: number): ReturnType<typeof log.read> =>
@@ -37,8 +39,19 @@ export async function readUnread(
     if (result.start > position) throw expired(head, position, result.start);
     records = result.records;
   }
-  if (records.length <= limit.records) return { records, next: Math.max(result.next, position) };
-  return { records: records.slice(0, limit.records), next: records[limit.records]!.offset };
+  const unread = { records, next: Math.max(result.next, position) };
+  return { ...firstOf(unread, limit.records), end: result.end };
+}
+
+export function firstOf(unread: Unread, count: number): Unread {
+  const { records } = unread;
+  if (records.length <= count) return unread;
+  return { records: records.slice(0, count), next: records[count]!.offset };
+}
+
+export function upTo({ records, next }: Unread, end: number): Unread {
+  if (next <= end) return { records, next };
+  return { records: records.filter(({ offset }) => offset < end), next: end };
 }
 
 export function fromOffset(records: readonly LogRecord[], position: number): readonly LogRecord[] {

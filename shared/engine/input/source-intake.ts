@@ -12,6 +12,7 @@ import { oversized } from '../../operators/row-codec.js';
 import { decodeRecord, prepareToDecode } from '../../plan/topic-codec.js';
 import { isRepeat, RESERVED_HEADERS } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
+import { advance, firstOf, type Unread } from './position.js';
 
 /** Rows pass through the steps in parts this large, so that most die young. */
 const PART = 2_048;
@@ -23,26 +24,29 @@ const MAX_SKEW = 5 * 60_000;
  * Reads a user's topic: drops repeats, decodes, and moves the task's clock. Steps can make records
  * many times larger, so it takes fewer than it was given if the outbox fills.
  */
-export async function takeRecords(
-  batch: Batch,
-  records: readonly LogRecord[],
-): Promise<{ flow: Flow; taken: number }> {
-  const { state, home } = batch;
+export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
+  const { state, home, outbox } = batch;
   const flow = batch.openFlow();
-  await prepareToDecode(batch.stage.source!.topic, records);
-  let taken = 0;
-  while (taken < records.length && !batch.outbox.isFull) {
-    const rows: Row[] = [];
-    for (const end = Math.min(taken + PART, records.length); taken < end; taken++) {
-      const record = records[taken]!;
-      if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
-      const row = readRow(batch, record, taken);
-      if (row) rows.push(row);
+  let order = 0;
+  for (let page: Unread | undefined = unread; page; ) {
+    const { records } = page;
+    await prepareToDecode(batch.stage.source!.topic, records);
+    let taken = 0;
+    while (taken < records.length && !outbox.isFull) {
+      const rows: Row[] = [];
+      for (const end = Math.min(taken + PART, records.length); taken < end; taken++) {
+        const record = records[taken]!;
+        if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
+        const row = readRow(batch, record, order++);
+        if (row) rows.push(row);
+      }
+      await flow.push(new Map([[0, rows]]));
     }
-    await flow.push(new Map([[0, rows]]));
+    state.records += taken;
+    advance(state, firstOf(page, taken), batch.now);
+    page = outbox.isFull ? undefined : await page.more?.();
   }
-  state.records += taken;
-  return { flow, taken };
+  return flow;
 }
 
 /** Undefined for a record that is skipped, or that has become a dead letter. */

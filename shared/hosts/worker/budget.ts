@@ -18,11 +18,6 @@ export class Budget {
     });
   }
 
-  /** For a holder that wants more: waiting could deadlock, and would be unfair to those with none. */
-  reserveSpare(bytes: number): Reservation | undefined {
-    return this.queue.length === 0 && this.fits(bytes) ? this.take(bytes) : undefined;
-  }
-
   /** What is larger than the whole budget runs alone. */
   private fits(bytes: number): boolean {
     return this.used === 0 || this.used + bytes <= this.capacity;

@@ -6,7 +6,7 @@ import type { TaskState } from '../../engine/task/state.js';
 import type { Progress, Task } from '../../engine/task/task.js';
 import { backoff, pause } from '../waiting.js';
 import type { Budget } from './budget.js';
-import { Feed, type Page } from './feed.js';
+import { Feed } from './feed.js';
 import type { Watcher } from './watcher.js';
 
 /** How often a halted task looks whether it has been resumed. */
@@ -30,7 +30,8 @@ export interface LaneContext {
   onError(error: unknown): void;
 }
 
-interface Outcome extends Pick<Page, 'next' | 'isBacklog'> {
+interface Outcome {
+  readonly next: number;
   readonly progress: Progress;
   readonly hasInput: boolean;
 }
@@ -85,7 +86,6 @@ export class Lane {
         await this.rest(backoff(++failures));
       }
     }
-    await this.feed.reset();
   }
 
   private async step(): Promise<void> {
@@ -102,10 +102,10 @@ export class Lane {
     const state = head.stateOf(await head.cached());
     this.offset = state.position;
     const isDue = state.due !== undefined && state.due <= startedAt;
-    const { progress, next, hasInput, isBacklog } = await this.commitNext(state, isDue);
+    const { progress, next, hasInput } = await this.commitNext(state, isDue);
     if (progress === 'halted') return this.rest(HALTED_MS);
     this.offset = next;
-    if (isBacklog || (isDue && !hasInput)) return;
+    if (this.feed.isBacklog || (isDue && !hasInput)) return;
     const { batchInterval } = this.context;
     const { signal } = this.interruption;
     if (hasInput && this.isFirstStage)
@@ -117,27 +117,26 @@ export class Lane {
   /** The records go no further than this call, since the lane may then wait for hours. */
   private async commitNext(state: Readonly<TaskState>, isDue: boolean): Promise<Outcome> {
     const { deployment, task } = this;
-    let page: Page;
+    const from = state.position;
     try {
-      page = await this.feed.next(state);
+      return await this.feed.next(state, async ({ records, next, more }) => {
+        const hasInput = records.length > 0;
+        let progress: Progress = 'idle';
+        if (this.isStopping) progress = 'halted';
+        else if (hasInput)
+          progress = await consumeDelivered(deployment, task, {
+            records,
+            range: { from, next, more },
+          });
+        else if (isDue) progress = await runCaughtUp(deployment, task);
+        const { position } = task.head.stateOf(await task.head.cached());
+        return { progress, next: Math.max(next, position), hasInput };
+      });
     } catch (error) {
       if (!isStop(error)) throw error;
-      await this.feed.reset();
+      this.feed.reset();
       // Running the task confirms the stop, and records it.
-      const progress = await pull(deployment, task);
-      return { progress, next: state.position, hasInput: false, isBacklog: false };
-    }
-    const { records, from, next, isBacklog, reservation } = page;
-    const hasInput = records.length > 0;
-    try {
-      let progress: Progress = 'idle';
-      if (this.isStopping) progress = 'halted';
-      else if (hasInput)
-        progress = await consumeDelivered(deployment, task, { records, range: { from, next } });
-      else if (isDue) progress = await runCaughtUp(deployment, task);
-      return { progress, next, hasInput, isBacklog };
-    } finally {
-      reservation.release();
+      return { progress: await pull(deployment, task), next: from, hasInput: false };
     }
   }
 
@@ -167,7 +166,7 @@ export class Lane {
 
   private async rest(ms: number): Promise<void> {
     this.isUnderWay = false;
-    await this.feed.reset();
+    this.feed.reset();
     await pause(ms, this.interruption.signal);
   }
 }

@@ -11,7 +11,6 @@ describe('a budget', () => {
     for (const bytes of [50, 10]) budget.reserve(bytes).then(() => granted.push(bytes));
     await settle();
     expect(granted).toEqual([]);
-    expect(budget.reserveSpare(1)).toBeUndefined();
     first.shrinkTo(50);
     await settle();
     expect(granted).toEqual([50]);
@@ -19,13 +18,17 @@ describe('a budget', () => {
     first.release();
     await settle();
     expect(granted).toEqual([50, 10]);
-    expect(budget.reserveSpare(41)).toBeUndefined();
-    expect(budget.reserveSpare(40)).toBeDefined();
   });
 
   it('lets what is too large for it run alone', async () => {
     const budget = new Budget(100);
-    await budget.reserve(1_000);
-    expect(budget.reserveSpare(1)).toBeUndefined();
+    const large = await budget.reserve(1_000);
+    const granted = [];
+    budget.reserve(1).then(() => granted.push(1));
+    await settle();
+    expect(granted).toEqual([]);
+    large.release();
+    await settle();
+    expect(granted).toEqual([1]);
   });
 });

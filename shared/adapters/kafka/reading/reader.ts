@@ -1,11 +1,11 @@
 import { once, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bounds, ReadLimit, ReadResult } from '../../../engine/log.js';
+import type { Bounds, Fetch, ReadLimit, ReadResult } from '../../../engine/log.js';
 import { HeadraceError, messageOf } from '../../../errors.js';
 import { outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { boundsOf } from '../offsets.js';
-import { fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
+import { type Fetched, fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
 import { brokerError } from '../protocol/kafkajs.js';
 import { answerFinder } from '../protocol/requests.js';
 import type { Position, TopicPartition } from '../types.js';
@@ -16,6 +16,8 @@ const MAX_FETCH_BYTES = 32 << 20;
 /** Given to a broker that has records but sent none, as a throttled one does. */
 const STALLED_WAIT_MS = 500;
 const MAX_POLL_MS = 5_000;
+/** A producer's full batches differ by about a record. */
+const SPARE_BYTES = 1_024;
 
 /** Reads ranges of offsets, with no consumer group and no position of its own. */
 export class Reader {
@@ -30,13 +32,35 @@ export class Reader {
     let end = Number.POSITIVE_INFINITY;
     do {
       let attempts = 0;
-      bounds = await this.cluster.retry(`read "${at.topic}"`, () =>
-        this.fill(page, at, limit, attempts++ === 0 ? 0 : STALLED_WAIT_MS),
-      );
+      bounds = await this.cluster.retry(`read "${at.topic}"`, async () => {
+        const size = this.fetchSize(at.topic, page, limit);
+        const waitMs = attempts++ === 0 ? 0 : STALLED_WAIT_MS;
+        return this.fill(page, at, await this.fetch({ ...at, offset: page.next }, size, waitMs));
+      });
       // Records that arrive meanwhile are not chased, unless there is nothing to show yet.
       end = page.records.length === 0 ? bounds.end : Math.min(end, bounds.end);
     } while (!page.isFull && page.next >= bounds.start && page.next < end);
     return { start: bounds.start, end: bounds.end, records: page.records, next: page.next };
+  }
+
+  /** One fetch, of whole batches, so that none is fetched or checked twice. */
+  async readAhead(
+    at: TopicPartition,
+    from: number,
+    about: ReadLimit,
+    limit: ReadLimit,
+  ): Promise<Fetch> {
+    const shape = this.shapes.get(at.topic);
+    if (!shape) return () => this.read(at, from, about);
+    const wanted = Math.min(about.bytes, (about.records * shape.bytes) / shape.records);
+    const batches = Math.max(Math.round(wanted / shape.largestBatch), 1);
+    const size = batches * shape.largestBatch + SPARE_BYTES;
+    const fetched = await this.fetch({ ...at, offset: from }, size, 0);
+    return async () => {
+      const page = new Page(from, limit);
+      const { start, end } = await this.fill(page, at, fetched);
+      return { start, end, records: page.records, next: page.next };
+    };
   }
 
   /** The partitions in which a read would get further, as soon as there is one. */
@@ -99,25 +123,19 @@ export class Reader {
     );
   }
 
-  /** Adds one fetch to the page. */
-  private async fill(
-    page: Page,
-    at: TopicPartition,
-    limit: ReadLimit,
-    waitMs: number,
-  ): Promise<Bounds> {
-    const offset = page.next;
-    const leader = await this.cluster.leader(at);
-    const request = fetchRequest(
-      [{ ...at, offset }],
-      this.fetchSize(at.topic, page, limit),
-      waitMs,
-    );
-    const [fetched] = await leader.send(request, 'read');
-    if (!fetched) throw outage(`Kafka is throttling reads of "${at.topic}".`);
+  private async fetch(position: Position, bytes: number, waitMs: number): Promise<Fetched> {
+    const leader = await this.cluster.leader(position);
+    const [fetched] = await leader.send(fetchRequest([position], bytes, waitMs), 'read');
+    if (!fetched) throw outage(`Kafka is throttling reads of "${position.topic}".`);
     const { errorCode } = fetched;
     if (errorCode !== 0 && errorCode !== OFFSET_OUT_OF_RANGE) throw brokerError(errorCode);
-    const isTold = errorCode === 0 && fetched.start >= 0 && fetched.end >= 0;
+    return fetched;
+  }
+
+  /** Adds one fetch to the page. */
+  private async fill(page: Page, at: TopicPartition, fetched: Fetched): Promise<Bounds> {
+    const offset = page.next;
+    const isTold = fetched.errorCode === 0 && fetched.start >= 0 && fetched.end >= 0;
     const bounds = isTold ? fetched : (await boundsOf(this.cluster, [at]))[0]!;
     if (offset < bounds.start || offset >= bounds.end) return bounds;
 
