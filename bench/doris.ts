@@ -37,6 +37,11 @@ interface Moment {
   readonly cpuSeconds: number;
 }
 
+interface Contents {
+  bytes: number;
+  checksum: number;
+}
+
 interface Run {
   readonly first: Moment;
   readonly last: Moment;
@@ -54,9 +59,13 @@ async function reaching(subject: Subject, rows: number, count: () => number): Pr
   return { rows: count(), seconds, cpuSeconds: subject.cpuSeconds() };
 }
 
-async function timeLoader(stand: Stand, loader: Loader, checksum: number): Promise<Run> {
+async function timeLoader(
+  stand: Stand,
+  loader: Loader,
+  { bytes, checksum }: Contents,
+): Promise<Run> {
   const names = await stand.prepare('pipe', shape);
-  const [doris, cosmos] = await Promise.all([startDoris(), startCosmos(COSMOS_LATENCY_MS)]);
+  const [doris, cosmos] = await Promise.all([startDoris(bytes), startCosmos(COSMOS_LATENCY_MS)]);
   const dir = mkdtempSync(join(tmpdir(), 'headrace-doris-'));
   const subject = await loader({
     name: `load-${randomUUID().slice(0, 8)}`,
@@ -95,8 +104,11 @@ function describe(runs: readonly Run[]): string {
 }
 
 await onStand(async (stand) => {
-  let checksum = 0;
-  for (const value of INPUTS.pipe.values(shape)) checksum += crc32(value);
+  const contents: Contents = { bytes: 0, checksum: 0 };
+  for (const value of INPUTS.pipe.values(shape)) {
+    contents.bytes += value.length + 1;
+    contents.checksum += crc32(value);
+  }
   for (const name of positionals.length > 0 ? positionals : Object.keys(LOADERS)) {
     const loader = LOADERS[name];
     if (!loader) throw new Error(`The loaders are ${Object.keys(LOADERS).join(', ')}.`);
@@ -104,7 +116,7 @@ await onStand(async (stand) => {
       console.log(`${name}: skipped. Set DORIS_CONNECTOR_CLASSPATH to the Doris connector's jar.`);
       continue;
     }
-    const runs = await repeat(Number(options.runs), () => timeLoader(stand, loader, checksum));
+    const runs = await repeat(Number(options.runs), () => timeLoader(stand, loader, contents));
     console.log(`${name}, ${timedRows} rows\n${describe(runs)}`);
   }
 });

@@ -15,10 +15,14 @@ export interface DorisStandIn {
   stop(): Promise<void>;
 }
 
-/** The tests' Doris stand-in, as a program of its own, with an empty table of invoice lines. */
-export async function startDoris(): Promise<DorisStandIn> {
+/** The tests' Doris stand-in, as a program of its own, with room for these bytes of invoice lines. */
+export async function startDoris(bytes: number): Promise<DorisStandIn> {
   const main = new URL('../../test/support/doris-main.ts', import.meta.url);
-  const table = { table: `${TABLE.database}.${TABLE.table}`, columns: Object.keys(Line.shape) };
+  const table = {
+    table: `${TABLE.database}.${TABLE.table}`,
+    columns: Object.keys(Line.shape),
+    bytes,
+  };
   const child = fork(main, [JSON.stringify(table)], { execArgv: ['--import', 'tsx'] });
   const [connection] = await once(child, 'message');
   const rows = { received: 0, committed: 0 };

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import type { LogRecord } from './records.js';
 
 /** JSON objects, one to a line, byte for byte as they were written. */
 export interface JsonLines {
@@ -34,32 +33,49 @@ function anyValue(depth: number): string {
   return `(?:${SCALAR}|${objectOf(STRING, inner)}|${listOf('\\[', inner, '\\]')})`;
 }
 
-/**
- * Joins the records' values without parsing them. Undefined unless each is surely a JSON object on
- * one line, and `allows` agrees to their fields. `size` is at least the sum of their lengths.
- */
-export function joinJsonLines(
-  records: readonly Pick<LogRecord, 'value'>[],
-  size: number,
-  allows: (fields: readonly string[]) => boolean,
-): JsonLines | undefined {
-  const check = new LineCheck(allows);
-  const bytes = Buffer.allocUnsafe(size + records.length);
-  let checked = 0;
-  let end = 0;
-  for (const { value } of records) {
-    if (value === null) return undefined;
-    bytes.set(value, end);
-    end += value.length;
-    bytes[end++] = NEWLINE;
-    if (end - checked < PIECE_BYTES) continue;
-    if (!check.passes(bytes.subarray(checked, end))) return undefined;
-    checked = end;
+/** Joins values without parsing them, for as long as each is surely a JSON object on one line. */
+export class JsonLineWriter {
+  count = 0;
+  size = 0;
+  private checked = 0;
+  private readonly check: LineCheck;
+
+  /** `allows` must agree to their fields. `buffer` is overwritten, or replaced by a larger one. */
+  constructor(
+    allows: (fields: readonly string[]) => boolean,
+    public buffer: Buffer = Buffer.alloc(0),
+  ) {
+    this.check = new LineCheck(allows);
   }
-  // A value with a line break in it could pass as two.
-  if (!check.passes(bytes.subarray(checked, end)) || check.lines !== records.length)
-    return undefined;
-  return { bytes: bytes.subarray(0, end - 1), count: records.length, fields: check.fields };
+
+  /** False if this value or an earlier one will not do. The writer is then of no more use. */
+  add(value: Buffer | null): boolean {
+    if (value === null) return false;
+    const end = this.size + value.length;
+    if (end >= this.buffer.length) {
+      const larger = Buffer.allocUnsafe(4 * end + 1);
+      this.buffer.copy(larger, 0, 0, this.size);
+      this.buffer = larger;
+    }
+    this.buffer.set(value, this.size);
+    this.buffer[end] = NEWLINE;
+    this.size = end + 1;
+    this.count++;
+    return end - this.checked < PIECE_BYTES || this.checkRest();
+  }
+
+  finish(): JsonLines | undefined {
+    const { buffer, size, count, check } = this;
+    if (!this.checkRest()) return undefined;
+    return { bytes: buffer.subarray(0, size - 1), count, fields: check.fields };
+  }
+
+  private checkRest(): boolean {
+    const piece = this.buffer.subarray(this.checked, this.size);
+    this.checked = this.size;
+    // A value with a line break in it could pass as two.
+    return this.check.passes(piece) && this.check.lines === this.count;
+  }
 }
 
 /** Matches lines with one pattern, which it widens when a line has a field that is new. */

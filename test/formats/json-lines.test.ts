@@ -1,12 +1,12 @@
 import { expect, it } from 'vitest';
 import { json } from '../../shared/formats/builtin.js';
-import { joinJsonLines } from '../../shared/formats/json-lines.js';
+import { JsonLineWriter } from '../../shared/formats/json-lines.js';
 import { Chance } from '../simulation/chance.js';
 
 function join(texts, allows = (_fields) => true) {
-  const records = texts.map((text) => ({ value: text === null ? null : Buffer.from(text) }));
-  const size = records.reduce((sum, { value }) => sum + (value?.length ?? 0), 0);
-  return joinJsonLines(records, size, allows);
+  const writer = new JsonLineWriter(allows);
+  const isSound = texts.every((text) => writer.add(text === null ? null : Buffer.from(text)));
+  return isSound ? writer.finish() : undefined;
 }
 
 const SOUND = [

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { crc32 } from 'node:zlib';
 import { startDoris } from './doris.js';
 
@@ -5,8 +6,26 @@ import { startDoris } from './doris.js';
  * The Doris stand-in as a program, for timing loaders. Its one table only counts a load's lines
  * and keeps them, so that the loader sets the pace. They are read when the parent asks.
  */
-const { table, columns } = JSON.parse(process.argv[2]);
-const doris = await startDoris();
+const { table, columns, bytes } = JSON.parse(process.argv[2]);
+
+/** Filled before the clock starts, since the first use of memory costs more than a copy does. */
+const room = Buffer.alloc(bytes, 1);
+let used = 0;
+
+async function receive(request) {
+  const length = Number(request.headers['content-length']);
+  if (!(used + length <= room.length)) return Buffer.concat(await request.toArray());
+  const body = room.subarray(used, used + length);
+  used += length;
+  let at = 0;
+  request.on('data', (chunk) => {
+    at += chunk.copy(body, at);
+  });
+  await once(request, 'end');
+  return body;
+}
+
+const doris = await startDoris({ receive });
 doris.createTable(table, { columns: Object.fromEntries(columns.map((name) => [name, 'STRING'])) });
 
 const bodies: Buffer[] = [];

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import { finishTransaction, Stage, streamLoad } from './doris-backend.js';
 import { DorisModel } from './doris-model.js';
@@ -25,6 +25,8 @@ export interface DorisOptions {
   /** The frontend's port. By default, a free one. */
   port?: number;
   tls?: { key: string; cert: string };
+  /** Takes in a request's body. */
+  receive?(request: IncomingMessage): Promise<Buffer>;
 }
 
 /** A stand-in for Doris on loopback: a frontend, a backend and cloud mode's object store. */
@@ -36,6 +38,11 @@ export async function startDoris(options: DorisOptions = {}) {
   const faults: DorisFault[] = [];
   const requests = [];
   const controls = { down: false };
+
+  async function bodyOf(request, response) {
+    if (request.headers.expect) response.writeContinue();
+    return options.receive?.(request) ?? Buffer.concat(await request.toArray());
+  }
 
   async function frontend(request, response, url: URL) {
     const ok = (data) => ({ msg: 'success', code: 0, data, count: 0 });
@@ -157,9 +164,4 @@ export async function startDoris(options: DorisOptions = {}) {
       }
     },
   };
-}
-
-async function bodyOf(request, response) {
-  if (request.headers.expect) response.writeContinue();
-  return Buffer.concat(await request.toArray());
 }

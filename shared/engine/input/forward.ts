@@ -1,15 +1,19 @@
-import { joinJsonLines } from '../../formats/json-lines.js';
-import { type LogRecord, sizeOf } from '../../formats/records.js';
+import { JsonLineWriter } from '../../formats/json-lines.js';
+import { sizeOf } from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
 import { fillsLoad, holdsWrites } from '../../operators/outputs/sinks.js';
 import { operationsOf } from '../../plan/stages.js';
 import type { Deployment } from '../deployment.js';
-import { runsOf } from '../output/forwarded.js';
+import { addToRuns } from '../output/forwarded.js';
 import { isRepeat } from '../output/record-ids.js';
 import { Batch } from '../task/batch.js';
 import type { Head, TaskVersion } from '../task/head.js';
+import { copyOf } from '../task/state.js';
 import type { Change } from '../task/task.js';
 import { advance, type Unread } from './position.js';
+
+/** A task's last load has gone out by the time it reads its next, which can have the same memory. */
+const buffers = new WeakMap<Head, WeakRef<Buffer>>();
 
 /**
  * Commits records that make a whole load just as they are, which is how a connector meets a
@@ -22,48 +26,38 @@ export async function forward(
   base: TaskVersion,
   unread: Unread,
 ): Promise<Change | undefined> {
+  const { runtime, tuning } = head.environment;
   const { steps } = head.stage;
   const [project] = operationsOf(steps, 'project');
   const [buffer] = operationsOf(steps, 'sinkBuffer');
   if (project?.from.kind !== 'changes' || !project.from.areRows || !buffer) return undefined;
-  const size = sizeIfSound(unread.records);
-  const { storedOutputBytes, batch: limit } = head.environment.tuning;
+
+  const state = copyOf(head.stateOf(base));
+  const home = { topic: head.stage.topic, partition: head.partition };
+  const writer = new JsonLineWriter(project.from.areRows, buffers.get(head)?.deref());
+  const offsets: [number, number][] = [];
+  for (let page: Unread | undefined = unread; page; page = await page.more?.()) {
+    for (const record of page.records) {
+      if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
+      if (sizeOf(record) > MAX_RECORD_BYTES || !writer.add(record.value)) return undefined;
+      addToRuns(offsets, record.offset);
+    }
+    state.records += page.records.length;
+    advance(state, page, runtime.now());
+  }
+  buffers.set(head, new WeakRef(writer.buffer));
+  const { count, size } = writer;
+  const isLoad = fillsLoad(buffer.target, count, size) || size > tuning.batch.bytes / 2;
   // A small load costs little to store, and then does not depend on the topic's retention.
-  if (size <= storedOutputBytes) return undefined;
-  const isLoad = fillsLoad(buffer.target, unread.records.length, size) || size > limit.bytes / 2;
-  if (!isLoad) return undefined;
+  const lines = isLoad && size > tuning.storedOutputBytes && writer.finish();
+  if (!lines) return undefined;
 
   const batch = await Batch.begin(deployment, head, base, { flush: true });
-  const { state, home } = batch;
-  const { records } = unread;
-  const repeats = { ...state.repeats };
-  if (records.some((record) => record.headers.length > 0 && isRepeat(record, home, repeats)))
-    return undefined;
-  const lines = joinJsonLines(records, size, project.from.areRows);
-  if (!lines) return undefined;
   // Rows that are waiting go first, in a commit of their own.
   if (holdsWrites(buffer, state.memos)) return batch.close();
-
-  advance(state, unread, batch.now);
-  state.repeats = repeats;
-  state.records += records.length;
   state.readClock = Math.max(state.readClock, state.last!.timestamp);
   state.mark = Math.max(state.mark, state.readClock);
-  const outbox = {
-    messages: [],
-    records: [],
-    writes: { sink: project.sink, offsets: runsOf(records), lines },
-  };
+  Object.assign(batch.state, state);
+  const outbox = { messages: [], records: [], writes: { sink: project.sink, offsets, lines } };
   return { ...(await batch.close()), outbox };
-}
-
-/** Their total size, or 0 if one is too large. */
-function sizeIfSound(records: readonly LogRecord[]): number {
-  let total = 0;
-  for (const record of records) {
-    const size = sizeOf(record);
-    if (size > MAX_RECORD_BYTES) return 0;
-    total += size;
-  }
-  return total;
 }

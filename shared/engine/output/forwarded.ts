@@ -9,14 +9,10 @@ import type { TaskState } from '../task/state.js';
 /** Offsets in rising order, as unbroken runs. */
 export type Runs = readonly (readonly [first: number, count: number])[];
 
-export function runsOf(records: readonly LogRecord[]): Runs {
-  const runs: [number, number][] = [];
-  for (const { offset } of records) {
-    const run = runs[runs.length - 1];
-    if (run && run[0] + run[1] === offset) run[1]++;
-    else runs.push([offset, 1]);
-  }
-  return runs;
+export function addToRuns(runs: [first: number, count: number][], offset: number): void {
+  const run = runs[runs.length - 1];
+  if (run && run[0] + run[1] === offset) run[1]++;
+  else runs.push([offset, 1]);
 }
 
 /**

@@ -1,5 +1,5 @@
 import { encodeTime, type Key, keyText, windowedKeyText } from '../../formats/keys.js';
-import { MAX_RECORD_BYTES } from '../../limits.js';
+import { MAX_KEY_LENGTH, MAX_RECORD_BYTES } from '../../limits.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { SinkInput, SinkTarget, SinkWrite } from '../../plan/sink-target.js';
 import {
@@ -19,6 +19,7 @@ import { decodeWrites, encodeWrites, rowOfWrite } from './write-codec.js';
 
 /** Keeps an outbox, which is held in memory, of a size that a small instance can afford. */
 const MAX_BUFFER_BYTES = 16 * 1024 * 1024;
+const SHORT_ID = MAX_KEY_LENGTH / 8;
 /** Waiting writes are stored in entries of about this length. */
 const ENTRY_LENGTH = 24 * 1024;
 
@@ -30,6 +31,12 @@ function rowOf(write: SinkWrite, cause: Row): Row {
 
 /** Makes a write of each row. A stored table's writes stay under its keys, for `sinkRows`. */
 export function project({ target, from }: OperationOf<'project'>, context: StepContext): Operator {
+  // A number this large is slow to write, and neighbours mostly share it.
+  let [lastTime, lastTimeText] = [0, '0'];
+  const timeText = (time: number): string => {
+    if (time !== lastTime) [lastTime, lastTimeText] = [time, time.toString(36)];
+    return lastTimeText;
+  };
   const defaultIdOf = (row: Row): string => {
     if (from.kind !== 'stream' && row.key !== null) {
       return row.window ? windowedKeyText(row.key as Key, row.window) : keyText(row.key as Key);
@@ -37,7 +44,7 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
     const { topic, partition, offset, record } = row.origin;
     // The same after a rebuild, and different if the topic is created anew.
     return record && from.kind === 'stream'
-      ? `${from.idPrefix}-${topic}-${partition}-${offset}${row.lineage}-${record.timestamp.toString(36)}`
+      ? `${from.idPrefix}-${topic}-${partition}-${offset}${row.lineage}-${timeText(record.timestamp)}`
       : context.outputs.nextId();
   };
   const inputOf = (row: Row): SinkInput => {
@@ -62,9 +69,9 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
       if (skips?.(input)) return;
       const write = target.toWrite(input);
       checkSize(write.body, MAX_RECORD_BYTES, 'record');
+      // Only a long one can be past the limit on keys.
       const written = rowOf(write, row);
-      // A key is cheaper to carry in its stored form.
-      written.requireId();
+      if (write.identity.length > SHORT_ID) written.requireId();
       out.push(written);
     });
   }
