@@ -1,7 +1,7 @@
 /** A well-mixed, unsigned 32-bit hash. Shards and sketches store its results: never change it. */
-export function hashText(text: string, seed: number): number {
+export function hashText(text: string, seed: number, from = 0, to = text.length): number {
   let hash = seed;
-  for (let i = 0; i < text.length; i++) {
+  for (let i = from; i < to; i++) {
     hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
     hash ^= hash >>> 15;
   }

@@ -37,10 +37,10 @@ export class Flow {
     }
   }
 
-  /** Whether the rows that enter at `place` may be pushed a few keys at a time. */
-  takesKeysApart(place: number): boolean {
+  /** Whether the rows that enter at `place` may be pushed in parts, in that way. */
+  allows(way: 'takesKeysApart' | 'takesParts', place: number): boolean {
     return this.steps.every(
-      ({ inputs }, next) => !inputs.includes(place) || this.operatorAt(next).takesKeysApart,
+      ({ inputs }, next) => !inputs.includes(place) || this.operatorAt(next)[way],
     );
   }
 

@@ -19,6 +19,8 @@ export interface Operator {
    * still come in order, and in one call.
    */
   readonly takesKeysApart?: boolean;
+  /** Whether it may come in several calls, in the order in which it arrived. */
+  readonly takesParts?: boolean;
   /** Behind a shuffle, the whole batch comes in one call unless it may be taken apart. A source passes it in parts. */
   process(rows: readonly Row[]): Awaitable<readonly Row[]>;
   /** Called once, after the last rows, with how far event time has come for this step. */

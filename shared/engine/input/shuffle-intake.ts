@@ -52,22 +52,29 @@ export async function takeMessages(batch: Batch, records: readonly LogRecord[]):
   const flow = batch.openFlow();
   const whole = new Map<number, Row[]>();
   for (const [place, parcels] of received) {
-    if (order > PART && flow.takesKeysApart(place)) {
+    if (order > PART && flow.allows('takesKeysApart', place)) {
       for (const rows of partsByKey(parcels)) await flow.push(new Map([[place, rows]]));
+    } else if (order > PART && flow.allows('takesParts', place)) {
+      for (const rows of partsOf(parcels, PART)) await flow.push(new Map([[place, rows]]));
     } else {
-      whole.set(place, rowsOf(parcels));
+      const [rows] = partsOf(parcels, Number.POSITIVE_INFINITY);
+      whole.set(place, rows!);
     }
   }
   await flow.push(whole);
   return flow;
 }
 
-function rowsOf(parcels: readonly Parcel[]): Row[] {
-  const rows: Row[] = [];
+function* partsOf(parcels: readonly Parcel[], size: number): Generator<Row[]> {
+  let rows: Row[] = [];
   for (const { lines, envelope, order } of parcels) {
-    for (let i = 0; i < lines.length; i++) rows.push(decodeRow(lines[i]!, order + i, envelope));
+    for (let i = 0; i < lines.length; i++) {
+      if (rows.push(decodeRow(lines[i]!, order + i, envelope)) < size) continue;
+      yield rows;
+      rows = [];
+    }
   }
-  return rows;
+  yield rows;
 }
 
 /** In key order, so that each part also reads and writes one stretch of the store. */

@@ -1,48 +1,37 @@
-import { hashText } from '../../formats/hash.js';
 import { encodeTime } from '../../formats/keys.js';
+import { getOrCreate } from '../../maps.js';
 import type { Range } from '../../state/store.js';
 import type { StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { LAST } from '../storage/layout.js';
 import { RowStore } from '../storage/row-store.js';
-import { countThrough, spansOf } from '../storage/spans.js';
-import { type Kept, lineOf, readLines } from './kept.js';
+import { spansOf } from '../storage/spans.js';
+import { nextSerial } from '../storage/time-index.js';
+import { Bin, hashOf } from './bin.js';
+import { collect, insert, type Kept, lineOf, readLine } from './kept.js';
 
 const MIN_BUCKET = 10_000;
 const BINS = 32;
 /** From this many of a bucket's bins on, one scan of them all costs less than a scan of each. */
 const MANY_BINS = 8;
-/** These bound what a record reads of other keys' records. */
-const MAX_BIN_PACKS = 16;
-const MAX_BIN_LENGTH = 65_536;
 
 const PACKED = 'p';
 const LOOSE = 'l';
 const ZERO = 0x30;
+const digit = (value: number): string => String.fromCharCode(ZERO + value);
 
 /** How far back and ahead of a record its matches lie. */
 export type Reach = readonly [back: number, ahead: number];
 
-/** The records of a bucket whose keys share a hash. */
-class Bin {
-  packs = 0;
-  length = 0;
-  /** The pack that this batch adds. */
-  readonly lines: string[] = [];
-
-  get isFull(): boolean {
-    return this.packs >= MAX_BIN_PACKS || this.length >= MAX_BIN_LENGTH;
-  }
+/** A read within the bucket that begins at `start`. */
+interface Scan extends Range {
+  readonly start: number;
 }
 
-const binOf = (id: string): number => hashText(id, 2) % BINS;
-const timeOf = (record: Kept): number => record.time;
-const NONE: readonly Kept[] = [];
-
 /**
- * The records of a join's two sides, in buckets of time that expire whole. A batch adds one entry
- * to each bin, with all its records. Once a bin is full, its records are stored one by one, where
- * a key finds its own however many there are.
+ * The records of a join's two sides, in buckets of time that expire whole. They are packed by bin,
+ * since an entry for each would cost more than the join. Once a bin is full, further records are
+ * stored loose, where a key finds its own however many there are.
  *
  *     bucket PACKED bin pack
  *     bucket LOOSE side id time serial
@@ -51,76 +40,65 @@ export class JoinStore {
   private readonly width: number;
   private readonly expiry: RowStore;
   private readonly prefix: string;
-  /** The bins that the batch reaches, by the start of their bucket. */
+  /** The bins that the batch has reached, by the start of their bucket. */
   private readonly buckets = new Map<number, (Bin | undefined)[]>();
-  /** For each side, the keys that the batch has on the other. No other record of it can match. */
-  private readonly wanted = [new Set<string>(), new Set<string>()] as const;
-  /** For each side and wanted key, by time: what the batch has read, and what it has added. */
-  private readonly known = [new Map<string, Kept[]>(), new Map<string, Kept[]>()] as const;
+  /** By side and key: the loose records that the loaded rows can reach. */
+  private readonly loose = [new Map<string, Kept[]>(), new Map<string, Kept[]>()] as const;
+  private hasFullBins = false;
 
   constructor(
     private readonly context: StepContext,
-    store: string,
+    private readonly store: string,
     private readonly reaches: readonly Reach[],
   ) {
-    this.width = Math.max(2 * (reaches[0]![0] + reaches[0]![1]), MIN_BUCKET);
+    const [back, ahead] = reaches[0]!;
+    this.width = Math.max(2 * (back + ahead), MIN_BUCKET);
     this.expiry = new RowStore(context, store);
     this.prefix = this.expiry.layout.prefix;
   }
 
-  /** Reads what `rows` could match. Call it once, with every row that will be added. */
+  /** Reads what `rows` could match. Until the next call, only they may be matched and added. */
   async load(rows: readonly Row[]): Promise<void> {
-    for (const { tag: side, id, time } of rows) {
-      const [back, ahead] = this.reaches[side]!;
-      const bin = binOf(id!);
-      this.wanted[1 - side]!.add(id!);
-      for (let start = this.startOf(time - back); start <= time + ahead; start += this.width)
-        this.binsAt(start)[bin] ??= new Bin();
-    }
-    await this.loadPacks();
-    const hasLoose = [...this.buckets.values()].some((bins) => bins.some((bin) => bin?.isFull));
-    if (hasLoose) await this.loadLoose(rows);
+    for (const records of this.loose) records.clear();
+    await this.loadBins(rows);
+    if (this.hasFullBins) await this.loadLoose(rows);
   }
 
-  /** The other side's records that lie within a record's reach. */
-  matchesOf({ side, id, time }: Kept): readonly Kept[] {
-    const records = this.known[1 - side]!.get(id);
-    if (!records) return NONE;
+  /** The other side's records that lie within a row's reach, oldest first. */
+  matchesOf({ tag: side, id, time }: Row): Kept[] {
     const [back, ahead] = this.reaches[side]!;
-    return records.slice(
-      countThrough(records, time - back - 1, timeOf),
-      countThrough(records, time + ahead, timeOf),
-    );
+    const hash = hashOf(id!);
+    const found: Kept[] = [];
+    for (let start = this.startOf(time - back); start <= time + ahead; start += this.width) {
+      const packed = this.binAt(start, hash).recordsOf(1 - side, id!, hash);
+      if (packed) collect(packed, time - back, time + ahead, found);
+    }
+    const loose = this.hasFullBins && this.loose[1 - side]!.get(id!);
+    if (loose) collect(loose, time - back, time + ahead, found);
+    return found;
   }
 
-  /** Makes a record known to the rest of its batch. */
   add(record: Kept): void {
     const { side, id, time } = record;
-    if (!this.wanted[side]!.has(id)) return;
-    const records = this.known[side]!.get(id);
-    if (records) records.splice(countThrough(records, time, timeOf), 0, record);
-    else this.known[side]!.set(id, [record]);
+    const hash = hashOf(id);
+    const start = this.startOf(time);
+    const bin = this.binAt(start, hash);
+    if (!bin.isFull) {
+      bin.add(record, hash);
+      return;
+    }
+    const serial = encodeTime(nextSerial(this.context, this.store));
+    this.context.store.put(this.looseKey(start, side, id, time) + serial, lineOf(record, start));
+    this.hasFullBins = true;
+    this.addLoose(record);
   }
 
-  /** Stores the batch's records. */
-  save(records: readonly Kept[]): void {
-    const { store } = this.context;
-    for (const record of records) {
-      const { side, id, time, serial } = record;
-      const start = this.startOf(time);
-      const bin = this.binsAt(start)[binOf(id)]!;
-      const line = lineOf(record, start);
-      if (bin.isFull) store.put(this.looseKey(start, side, id, time) + encodeTime(serial), line);
-      else {
-        bin.lines.push(line);
-        bin.length += line.length;
-      }
-    }
+  /** Stores the batch's packs. Call it once, after the last record. */
+  save(): void {
     for (const [start, bins] of this.buckets) {
       bins.forEach((bin, place) => {
-        if (!bin?.lines.length) return;
-        const pack = String.fromCharCode(ZERO + bin.packs);
-        store.put(this.packKey(start, place) + pack, bin.lines.join(''));
+        if (bin?.lines.length)
+          this.context.store.put(this.binKey(start, place) + digit(bin.packs), bin.lines.join(''));
       });
     }
   }
@@ -130,37 +108,42 @@ export class JoinStore {
     this.expiry.expireThrough(time - this.width);
   }
 
-  private async loadPacks(): Promise<void> {
-    const scans = [...this.buckets].flatMap(([start, bins]) => {
+  private async loadBins(rows: readonly Row[]): Promise<void> {
+    const unread = new Map<number, (Bin | undefined)[]>();
+    for (const { tag: side, id, time } of rows) {
+      const [back, ahead] = this.reaches[side]!;
+      const place = hashOf(id!) % BINS;
+      for (let start = this.startOf(time - back); start <= time + ahead; start += this.width) {
+        const bins = this.buckets.get(start) ?? getOrCreate(this.buckets, start, () => []);
+        if (bins[place]) continue;
+        bins[place] = new Bin(start);
+        getOrCreate(unread, start, () => [])[place] = bins[place];
+      }
+    }
+    const scans = [...unread].flatMap(([start, bins]) => {
       const places = bins.flatMap((_, place) => place);
       const groups = places.length >= MANY_BINS ? [places] : places.map((place) => [place]);
       return groups.map((group) => ({
         start,
-        from: this.packKey(start, group[0]!),
-        to: this.packKey(start, group.at(-1)!) + LAST,
+        from: this.binKey(start, group[0]!),
+        to: this.binKey(start, group.at(-1)!) + LAST,
       }));
     });
-    const pages = await this.context.store.scanMany(scans);
-    scans.forEach(({ start, from }, place) => {
-      const bins = this.binsAt(start);
-      for (const [key, text] of pages[place]!) {
-        const bin = bins[key.charCodeAt(from.length - 1) - ZERO];
-        if (!bin) continue;
-        bin.packs++;
-        bin.length += text.length;
-        this.takeIn(start, text);
-      }
+    await this.read(scans, (start, key, pack) => {
+      const bin = unread.get(start)![key.charCodeAt(key.length - 2) - ZERO];
+      bin?.takeIn(pack);
+      if (bin?.isFull) this.hasFullBins = true;
     });
   }
 
   private async loadLoose(rows: readonly Row[]): Promise<void> {
-    const scans: (Range & { start: number })[] = [];
+    const scans: Scan[] = [];
     this.reaches.forEach(([back, ahead], side) => {
       const own = rows.filter((row) => row.tag === side);
       for (const { id, first, last } of spansOf(own, back + ahead)) {
         const [from, to] = [first - back, last + ahead + 1];
         for (let start = this.startOf(from); start < to; start += this.width) {
-          if (!this.binsAt(start)[binOf(id)]?.isFull) continue;
+          if (!this.binAt(start, hashOf(id)).isFull) continue;
           scans.push({
             start,
             from: this.looseKey(start, 1 - side, id, from),
@@ -169,31 +152,34 @@ export class JoinStore {
         }
       }
     });
+    await this.read(scans, (start, _, line) => this.addLoose(readLine(line, 0, start)));
+  }
+
+  private async read(
+    scans: readonly Scan[],
+    takeIn: (start: number, key: string, text: string) => void,
+  ): Promise<void> {
     const pages = await this.context.store.scanMany(scans);
     scans.forEach(({ start }, place) => {
-      for (const [, line] of pages[place]!) this.takeIn(start, line);
+      for (const [key, text] of pages[place]!) takeIn(start, key, text);
     });
   }
 
-  private takeIn(start: number, text: string): void {
-    for (const record of readLines(text, start, this.wanted)) this.add(record);
+  private addLoose(record: Kept): void {
+    const records = getOrCreate(this.loose[record.side]!, record.id, () => []);
+    insert(records, record);
   }
 
   private startOf(time: number): number {
     return Math.floor(time / this.width) * this.width;
   }
 
-  private binsAt(start: number): (Bin | undefined)[] {
-    let bins = this.buckets.get(start);
-    if (!bins) {
-      bins = new Array(BINS);
-      this.buckets.set(start, bins);
-    }
-    return bins;
+  private binAt(start: number, hash: number): Bin {
+    return this.buckets.get(start)![hash % BINS]!;
   }
 
-  private packKey(start: number, bin: number): string {
-    return this.prefix + encodeTime(start) + PACKED + String.fromCharCode(ZERO + bin);
+  private binKey(start: number, place: number): string {
+    return this.prefix + encodeTime(start) + PACKED + digit(place);
   }
 
   private looseKey(start: number, side: number, id: string, time: number): string {

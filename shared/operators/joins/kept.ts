@@ -1,47 +1,54 @@
+import { countThrough } from '../storage/spans.js';
+
 /** A record of one side of a stream join. */
 export interface Kept {
   readonly side: number;
   readonly id: string;
   readonly time: number;
-  /** Tells it from others with the same side, key and time. Stored only while it `waits`. */
-  readonly serial: number;
   readonly text: string;
   /** Decoded when it is first matched. */
   value: unknown;
-  /** Whether it may yet be reported as unmatched. A stored record can have matched since. */
-  waits: boolean;
+  /** A serial number, if it is to be reported as unmatched. A stored record can have matched since. */
+  ticket: number | undefined;
 }
 
 const ZERO = 0x30;
 
-/** Its time is counted from `start`. */
-export function lineOf({ side, id, time, serial, text, waits }: Kept, start: number): string {
-  return `${side}${id}\t${time - start}\t${waits ? serial : ''}\t${text}\n`;
+/** Its time is counted from `start`. Joined, the line is one flat string and not a tree of them. */
+export function lineOf({ side, id, time, ticket, text }: Kept, start: number): string {
+  return [side + id, time - start, ticket, `${text}\n`].join('\t');
 }
 
-/** The records among some lines whose key is wanted for their side. */
-export function readLines(
-  lines: string,
-  start: number,
-  wanted: readonly ReadonlySet<string>[],
-): Kept[] {
-  const records: Kept[] = [];
-  for (let at = 0, end = 0; at < lines.length; at = end + 1) {
-    const side = lines.charCodeAt(at) - ZERO;
-    const idEnd = lines.indexOf('\t', at);
-    const id = lines.slice(at + 1, idEnd);
-    end = lines.indexOf('\n', idEnd);
-    if (!wanted[side]!.has(id)) continue;
-    const [offset, serial, text] = lines.slice(idEnd + 1, end).split('\t');
-    records.push({
-      side,
-      id,
-      time: start + Number(offset),
-      serial: Number(serial),
-      text: text!,
-      value: undefined,
-      waits: serial !== '',
-    });
-  }
-  return records;
+export function sideAt(lines: string, at: number): number {
+  return lines.charCodeAt(at) - ZERO;
+}
+
+/** The record whose line begins at `at`. */
+export function readLine(lines: string, at: number, start: number): Kept {
+  const idEnd = lines.indexOf('\t', at);
+  const timeEnd = lines.indexOf('\t', idEnd + 1);
+  const ticketEnd = lines.indexOf('\t', timeEnd + 1);
+  return {
+    side: sideAt(lines, at),
+    id: lines.slice(at + 1, idEnd),
+    time: start + Number(lines.slice(idEnd + 1, timeEnd)),
+    text: lines.slice(ticketEnd + 1, lines.indexOf('\n', ticketEnd)),
+    value: undefined,
+    ticket: ticketEnd > timeEnd + 1 ? Number(lines.slice(timeEnd + 1, ticketEnd)) : undefined,
+  };
+}
+
+const timeOf = (record: Kept): number => record.time;
+
+/** Keeps `records` in order of time, and then of arrival. */
+export function insert(records: Kept[], record: Kept): void {
+  const place = countThrough(records, record.time, timeOf);
+  if (place === records.length) records.push(record);
+  else records.splice(place, 0, record);
+}
+
+/** Adds to `found` those of the sorted records that lie between two times, both included. */
+export function collect(records: readonly Kept[], from: number, to: number, found: Kept[]): void {
+  let place = countThrough(records, from - 1, timeOf);
+  while (place < records.length && records[place]!.time <= to) insert(found, records[place++]!);
 }

@@ -5,38 +5,50 @@ import type { OperationOf, Sides } from '../../plan/nodes.js';
 import { behind, expiryMark, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
+import { decodeRow, encodeRow } from '../row-codec.js';
 import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { type Alarm, nextSerial, TimeIndex } from '../storage/time-index.js';
+import { Allowance } from './allowance.js';
 import { JoinStore, type Reach } from './join-store.js';
 import type { Kept } from './kept.js';
 
 const LEFT = 0;
+/** How many postponed records are taken up together. */
+const RESUMED_AT_ONCE = 512;
 
 /** Pairs the records of two streams, each pair when the second of its records arrives. */
 export class StreamJoin implements Operator {
+  readonly takesParts = true;
+  private readonly reaches: readonly Reach[];
   private readonly records: JoinStore;
   private readonly closed: ClosedEnd;
   /** Records that must be reported if nothing has matched them, by when that is certain. */
   private readonly unmatched: TimeIndex;
-  private readonly reaches: readonly Reach[];
+  /** This batch's, by ticket. Those that it matches too are never indexed. */
+  private readonly newlyUnmatched = new Map<number, Kept>();
+  private readonly allowance: Allowance;
+  /** Records that came when a commit had pairs enough, in order of arrival. */
+  private readonly postponed: TimeIndex;
 
   constructor(
     private readonly operation: OperationOf<'streamJoin'>,
     private readonly context: StepContext,
   ) {
     const { store, before, after } = operation;
-    this.closed = new ClosedEnd(context, store);
-    this.unmatched = new TimeIndex(context, store, 'unmatched');
     this.reaches = [
       [before, after],
       [after, before],
     ];
     this.records = new JoinStore(context, store, this.reaches);
+    this.closed = new ClosedEnd(context, store);
+    this.unmatched = new TimeIndex(context, store, 'unmatched');
+    this.allowance = new Allowance(context);
+    this.postponed = new TimeIndex(context, store, 'postponed');
   }
 
   async process(rows: readonly Row[]): Promise<Row[]> {
-    const { context, operation, records } = this;
+    const { context, operation, postponed } = this;
     const closed = this.closed.value;
     const onTime = rows.filter((row) => {
       if (row.time >= Math.max(behind(row.clock, operation.grace), closed)) return true;
@@ -44,26 +56,77 @@ export class StreamJoin implements Operator {
       context.refuse(row, new Refusal('late', message));
       return false;
     });
-    await records.load(onTime);
     const pairs: Row[] = [];
-    const firstSerial = nextSerial(context, operation.store, onTime.length);
-    const added = onTime.map((row, place) => this.pair(row, firstSerial + place, pairs));
-    records.save(added);
-    for (const record of added)
-      if (record.waits) this.unmatched.add(this.deadlineOf(record), nameOf(record), record.text);
+    const paired = postponed.isEmpty ? await this.pairSome(onTime, pairs) : 0;
+    for (const row of onTime.slice(paired)) {
+      const line = encodeRow(row, undefined, Number.POSITIVE_INFINITY);
+      postponed.add(nextSerial(context, operation.store), '', line);
+    }
     return pairs;
   }
 
   async finish(mark: number): Promise<Release> {
     const { context, operation, unmatched, records } = this;
+    const rows = await this.resume();
+    records.save();
+    for (const record of this.newlyUnmatched.values())
+      unmatched.add(this.deadlineOf(record), nameOf(record), record.text);
+    // Time stands still for the records that wait, so that their matches are not reported or dropped.
+    if (!this.postponed.isEmpty) return release(context, rows, mark, false);
+
     const oldestOnTime = this.closed.raise(behind(mark, operation.grace));
     const through = behind(oldestOnTime, 1);
-    const rows = (await unmatched.take(through)).map((alarm) => this.report(alarm));
+    for (const alarm of await unmatched.take(through)) rows.push(this.report(alarm));
     const isDone = !unmatched.isDue(through);
     const longest = Math.max(operation.before, operation.after);
     if (isDone) records.expireBefore(expiryMark(oldestOnTime, longest));
     const held = { inner: 0, left: operation.after, outer: longest }[operation.type];
     return release(context, rows, behind(oldestOnTime, held), isDone);
+  }
+
+  private async resume(): Promise<Row[]> {
+    const { context, postponed, allowance } = this;
+    const pairs: Row[] = [];
+    while (!postponed.isEmpty && !allowance.isSpent) {
+      const entries = await postponed.take(Number.POSITIVE_INFINITY, RESUMED_AT_ONCE);
+      const rows = entries.map(({ value }) => decodeRow(value, context.timeOrigin.order));
+      const paired = await this.pairSome(rows, pairs);
+      for (const { value } of entries.slice(0, paired)) allowance.spend(value.length);
+      for (const { time, name, value } of entries.slice(paired)) postponed.add(time, name, value);
+    }
+    return pairs;
+  }
+
+  /** Returns how many of the rows it took before the allowance was spent. */
+  private async pairSome(rows: readonly Row[], pairs: Row[]): Promise<number> {
+    await this.records.load(rows);
+    let paired = 0;
+    while (paired < rows.length && !this.allowance.isSpent) this.pair(rows[paired++]!, pairs);
+    return paired;
+  }
+
+  private pair(row: Row, pairs: Row[]): void {
+    const { context, records } = this;
+    const { tag: side, time, value } = row;
+    const text = row.valueText ?? encodeValue(value);
+    const matches = records.matchesOf(row);
+    for (const other of matches) {
+      other.value ??= decodeValue(other.text);
+      const sides: Sides = side === LEFT ? [value, other.value] : [other.value, value];
+      const pair = row.result(sides, Math.max(time, other.time), context.previousMark);
+      pair.headers = row.headers;
+      pairs.push(pair);
+      this.allowance.spend(text.length + other.text.length);
+      if (other.ticket !== undefined && !this.newlyUnmatched.delete(other.ticket))
+        this.unmatched.cancel(this.deadlineOf(other), nameOf(other));
+      other.ticket = undefined;
+    }
+    const record: Kept = { side, id: row.id!, time, text, value: undefined, ticket: undefined };
+    if (matches.length === 0 && this.reports(side)) {
+      record.ticket = nextSerial(context, this.operation.store);
+      this.newlyUnmatched.set(record.ticket, record);
+    }
+    records.add(record);
   }
 
   private reports(side: number): boolean {
@@ -82,28 +145,8 @@ export class StreamJoin implements Operator {
     const id = name.slice(1, -TIME_LENGTH);
     return timedRow(this.context, id, sides, time - this.reaches[side]![1]);
   }
-
-  private pair(row: Row, serial: number, pairs: Row[]): Kept {
-    const { tag: side, time, value } = row;
-    const text = row.valueText ?? encodeValue(value);
-    const record = { side, id: row.id!, time, serial, text, value, waits: this.reports(side) };
-    for (const other of this.records.matchesOf(record)) {
-      // Only a record of an earlier batch has no value yet, and only such a one is indexed.
-      if (other.value === undefined) {
-        other.value = decodeValue(other.text);
-        if (other.waits) this.unmatched.cancel(this.deadlineOf(other), nameOf(other));
-      }
-      const sides: Sides = side === LEFT ? [value, other.value] : [other.value, value];
-      const pair = row.result(sides, Math.max(time, other.time), this.context.previousMark);
-      pair.headers = row.headers;
-      pairs.push(pair);
-      record.waits = other.waits = false;
-    }
-    this.records.add(record);
-    return record;
-  }
 }
 
-function nameOf({ side, id, serial }: Kept): string {
-  return side + id + encodeTime(serial);
+function nameOf({ side, id, ticket }: Kept): string {
+  return side + id + encodeTime(ticket!);
 }

@@ -30,6 +30,10 @@ export class TimeIndex {
     return this.context.memos[this.memo] as string | undefined;
   }
 
+  get isEmpty(): boolean {
+    return this.first === undefined;
+  }
+
   /** Nothing is due before this. Undefined if nothing waits. */
   get nextTime(): number | undefined {
     return this.first === undefined ? undefined : decodeTime(this.first);
@@ -76,10 +80,10 @@ export class TimeIndex {
   }
 }
 
-/** Takes `count` serial numbers, which keep entries of one time in order, and returns the first. */
-export function nextSerial(context: StepContext, store: string, count = 1): number {
+/** The next of a step's serial numbers, which keep entries of one time apart and in order. */
+export function nextSerial(context: StepContext, store: string): number {
   const memo = `${store} serial`;
   const serial = ((context.memos[memo] as number | undefined) ?? 0) + 1;
-  context.memos[memo] = serial + count - 1;
+  context.memos[memo] = serial;
   return serial;
 }
