@@ -4,6 +4,7 @@ import {
   fold,
   hopping,
   max,
+  reduce,
   type Stream,
   session,
   sliding,
@@ -130,6 +131,20 @@ describe('combining at the sender changes nothing', () => {
     );
     expect(combined.reasons).toContain('late');
     expect(combined).toEqual(uncombined);
+  });
+
+  it('for sessions, with records that are late, or that join a session just in time', async () => {
+    const sessions = (aggregator) => (p) =>
+      p
+        .stream(left)
+        .groupBy('g')
+        .window(session({ gap: 7, grace: 3 }))
+        .aggregate('s', aggregator, final)
+        .map(({ n, total }) => [n, total]);
+    const combined = await finalResults(sessions(fields), 30, {}, 20);
+    const last = reduce((_: number, later: number) => later);
+    expect(combined.reasons).toContain('late');
+    expect(combined).toEqual(await finalResults(sessions({ ...fields, last }), 30, {}, 20));
   });
 
   it("for a table's retractions", async () => {

@@ -4,8 +4,39 @@ import { type Build, cases, left, Rig, right } from './harness.js';
 
 const total = sum((n: number) => n);
 const grouped = (p: Parameters<Build>[0]) => p.stream(left).groupBy('g');
+const sessionTotals = (p: Parameters<Build>[0], name = 's') =>
+  p
+    .stream(left)
+    .groupBy(`by-${name}`)
+    .window(session({ gap: 5, grace: 0 }))
+    .aggregate(name, total);
 
 describe('once', () => {
+  it.each<[string, Build]>([
+    [
+      'a throttle',
+      (p) =>
+        sessionTotals(p)
+          .throttle(1)
+          .once((n) => n >= 5),
+    ],
+    [
+      'a join',
+      (p) =>
+        sessionTotals(p)
+          .join('j', sessionTotals(p, 't'), { with: (n) => n })
+          .once((n) => n >= 5),
+    ],
+  ])('gives one record for a session that grows behind %s', async (_, build) => {
+    const rig = await Rig.of(build);
+    for (const time of [10, 14, 18, 22, 40, 44]) {
+      await rig.send([['a', 5, time]]);
+      for (const later of [2, 3]) await rig.send([['b', 0, time + later]]);
+    }
+    await rig.driver.finish();
+    expect(await rig.all()).toEqual(['a=5@10', 'a=5@40']);
+  });
+
   cases([
     {
       claim: 'gives the first update that passes, even if the next one fails',
@@ -52,6 +83,23 @@ describe('once', () => {
         ['a', -9, 7],
         ['a', 9, 22],
         ['a', 5, 40, 'a=5@40'],
+      ],
+    },
+    {
+      claim: 'remembers a session while a filter hides it',
+      build: (p) =>
+        sessionTotals(p)
+          .filter((n) => n >= 5)
+          .once(() => true),
+      steps: [
+        ['a', 5, 10, 'a=5@10'],
+        ['a', -5, 12],
+        ['a', 0, 17],
+        ['a', 0, 22],
+        ['b', 0, 26],
+        ['a', 0, 27],
+        ['a', 6, 30],
+        ['a', 7, 40, 'a=7@40'],
       ],
     },
     {

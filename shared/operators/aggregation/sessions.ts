@@ -5,9 +5,9 @@ import { type Row, Tag } from '../row.js';
 import type { Cell, Effects } from '../storage/cells.js';
 import { decodeStored } from '../storage/layout.js';
 import { spansOf } from '../storage/spans.js';
-import { accumulate, lateFor } from './accumulate.js';
-import { type Slot, Timelines } from './timelines.js';
-import { WindowEnds } from './window-ends.js';
+import { Accumulation, accumulate, lateFor } from './accumulate.js';
+import { StoredSessions } from './stored-sessions.js';
+import { endsOf } from './window-ends.js';
 
 /** A burst that a sender has combined brings its bounds, unless it took no time. */
 function firstTimeOf({ tag, window, time }: Row): number {
@@ -15,7 +15,7 @@ function firstTimeOf({ tag, window, time }: Row): number {
 }
 
 /**
- * An aggregation over sessions. A session is stored under its start, and its time is its end.
+ * An aggregation over sessions.
  *
  *     stored:   [a──a]      [b]            gap: ╌╌╌╌╌
  *     record:          ╌╌╌r╌╌╌
@@ -28,47 +28,15 @@ export function sessionAggregate(
 ): Operator {
   const { gap } = windows;
   const { aggregator, store } = operation;
-  const ends = new WindowEnds(operation, windows, context);
-  const { accumulation, layout } = ends;
-  let timelines: Timelines;
-
-  /** Reads backwards from each span, since a session that reaches it may start any time before. */
-  const load = async (rows: readonly Row[]): Promise<void> => {
-    let wanted = spansOf(rows, 2 * gap, firstTimeOf).map((span) => ({
-      span,
-      to: timelines.keyAt(span.id, span.last + gap + 1),
-    }));
-    for (let limit = 2; wanted.length > 0; limit *= 4) {
-      const pages = await context.store.scanMany(
-        wanted.map(({ span, to }) => ({ from: layout.prefix + span.id, to, limit, reverse: true })),
-      );
-      wanted = wanted.flatMap(({ span }, place) => {
-        const page = pages[place]!;
-        timelines.takeIn(span.id, page);
-        const oldest = page[limit - 1];
-        return oldest && oldest[0] > timelines.keyAt(span.id, span.first - gap)
-          ? { span, to: oldest[0] }
-          : [];
-      });
-    }
-  };
-
-  const sessionsNear = ({ id, time }: Row, first: number): Slot[] => {
-    const slots = timelines.slotsOf(id!);
-    const near: Slot[] = [];
-    for (let place = timelines.countThrough(slots, time + gap) - 1; place >= 0; place--) {
-      const slot = slots[place]!;
-      if (slot.cell.value === undefined) continue;
-      if (slot.cell.time < first - gap) break;
-      near.unshift(slot);
-    }
-    return near;
-  };
+  const accumulation = new Accumulation(operation, context);
+  const ends = endsOf(operation, windows, accumulation, context);
+  const { layout } = ends;
+  let sessions: StoredSessions;
 
   const add = ({ row }: { row: Row }, effects: Effects): void => {
-    const { cells } = timelines;
+    const { cells } = sessions;
     const first = firstTimeOf(row);
-    const near = sessionsNear(row, first);
+    const near = sessions.overlapping(row.id!, first - gap, row.time + gap);
     const start = Math.min(first, near[0]?.start ?? first);
     const end = Math.max(row.time, near.at(-1)?.cell.time ?? row.time);
     if ((near[0]?.cell.time ?? end) <= ends.closedEndFor(row)) {
@@ -93,7 +61,7 @@ export function sessionAggregate(
     if (merged === undefined && !isPartial) merged = aggregator.initial();
     const accumulator =
       merged === undefined ? row.value : accumulate(aggregator, merged, row.tag, row.value);
-    cells.set(timelines.slotAt(row.id!, start).cell, accumulator, end, row);
+    cells.set(sessions.slotAt(row.id!, start).cell, accumulator, end, row);
     if (accumulation.emitsEach)
       effects.rows.push(accumulation.update(row, accumulator, end, { start, end }, replaced));
   };
@@ -122,13 +90,13 @@ export function sessionAggregate(
   return {
     takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
-      timelines = new Timelines(context, layout.prefix);
-      await load(rows);
-      const updates = timelines.cells.apply(
+      sessions = new StoredSessions(context, layout.prefix);
+      await sessions.load(spansOf(rows, 2 * gap, firstTimeOf), gap);
+      const updates = sessions.cells.apply(
         rows.map((row) => ({ row })),
         add,
       );
-      const changed = timelines.cells.changed();
+      const changed = sessions.cells.changed();
       ends.track(changed);
       return accumulation.emitsLatest ? netChanges(changed) : updates;
     },

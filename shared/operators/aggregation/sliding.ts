@@ -4,9 +4,9 @@ import type { Operator, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import type { Cell, Effects } from '../storage/cells.js';
 import { spansOf } from '../storage/spans.js';
-import { lateFor } from './accumulate.js';
+import { Accumulation, lateFor } from './accumulate.js';
 import { Timelines } from './timelines.js';
-import { WindowEnds } from './window-ends.js';
+import { endsOf } from './window-ends.js';
 
 /**
  * An aggregation over sliding windows: one wherever a record enters or leaves.
@@ -25,8 +25,9 @@ export function slidingAggregate(
   context: StepContext,
 ): Operator {
   const { size } = windows;
-  const ends = new WindowEnds(operation, windows, context);
-  const { accumulation, layout } = ends;
+  const accumulation = new Accumulation(operation, context);
+  const ends = endsOf(operation, windows, accumulation, context);
+  const { layout } = ends;
   let timelines: Timelines;
 
   const windowBefore = (id: string, start: number): Cell | undefined => {

@@ -18,8 +18,8 @@ export class Timelines {
   private readonly slotsById = new Map<string, Slot[]>();
 
   constructor(
-    context: StepContext,
-    private readonly prefix: string,
+    protected readonly context: StepContext,
+    protected readonly prefix: string,
   ) {
     this.cells = new Cells(context);
   }

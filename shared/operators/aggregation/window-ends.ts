@@ -8,7 +8,16 @@ import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, type Layout, timelineLayout } from '../storage/layout.js';
 import { PackedIndex, type Waiting } from '../storage/packed-index.js';
-import { Accumulation } from './accumulate.js';
+import type { Accumulation } from './accumulate.js';
+
+interface Lifetime {
+  readonly store: string;
+  readonly windows: SessionWindows | SlidingWindows;
+  /** How long a closed window is kept. */
+  readonly retain: number;
+  /** If a window is emitted as it closes: what it gives. */
+  readonly finalOf?: ((stored: unknown) => unknown) | undefined;
+}
 
 /**
  * Closes and expires windows that are stored by key. A window is indexed by its end once, when it
@@ -16,20 +25,17 @@ import { Accumulation } from './accumulate.js';
  */
 export class WindowEnds {
   readonly layout: Layout;
-  readonly accumulation: Accumulation;
   private readonly closed: ClosedEnd;
   private readonly closing: PackedIndex;
   private readonly expiring: PackedIndex;
   private readonly made: Waiting[] = [];
 
   constructor(
-    private readonly operation: OperationOf<'aggregate'>,
-    private readonly windows: SessionWindows | SlidingWindows,
+    private readonly lifetime: Lifetime,
     private readonly context: StepContext,
   ) {
-    const { store } = operation;
+    const { store, windows } = lifetime;
     this.layout = timelineLayout(store, windows);
-    this.accumulation = new Accumulation(operation, context);
     this.closed = new ClosedEnd(context, store);
     this.closing = new PackedIndex(context, store, 'closing');
     this.expiring = new PackedIndex(context, store, 'expiring');
@@ -37,7 +43,7 @@ export class WindowEnds {
 
   /** Windows that end here or before are closed to this row. */
   closedEndFor(row: Row): number {
-    return Math.max(this.closed.value, lastClosedEnd(this.windows, row.clock));
+    return Math.max(this.closed.value, lastClosedEnd(this.lifetime.windows, row.clock));
   }
 
   /** Notes which of the changed windows are new. */
@@ -47,30 +53,27 @@ export class WindowEnds {
   }
 
   async finish(mark: number): Promise<Release> {
-    const { context, windows, layout, closing, expiring } = this;
-    const isFinal = this.operation.emit === 'final';
-    (isFinal ? closing : expiring).add(this.made);
+    const { context, layout, closing, expiring } = this;
+    const { windows, retain, finalOf } = this.lifetime;
+    (finalOf ? closing : expiring).add(this.made);
     const closedEnd = this.closed.raise(lastClosedEnd(windows, mark));
     const closed = await this.due(closing, closedEnd);
     const rows: Row[] = [];
     for (const { name, text } of closed.sort(oldestFirst)) {
       const { time, value } = decodeStored(text);
       const { id, window } = layout.addressOf(layout.prefix + name, time);
-      const row = timedRow(context, id, this.accumulation.resultOf(value), time);
+      const row = timedRow(context, id, finalOf!(value), time);
       row.window = window;
       if (row.value !== null) rows.push(row);
     }
     expiring.add(closed);
     // A new sliding window starts as a copy of an earlier one, which may have closed.
     const span = windows.kind === 'sliding' ? windows.size + 1 : 0;
-    const expiredEnd = lastClosedEnd(
-      windows,
-      expiryMark(mark, Math.max(this.operation.retain, span)),
-    );
+    const expiredEnd = lastClosedEnd(windows, expiryMark(mark, Math.max(retain, span)));
     for (const { name } of await this.due(expiring, expiredEnd))
       context.store.delete(layout.prefix + name);
     if (expiring.isDue(expiredEnd)) context.dueAt(context.now);
-    const passed = isFinal ? behind(closedEnd, span) : behind(mark, windows.grace);
+    const passed = finalOf ? behind(closedEnd, span) : behind(mark, windows.grace);
     return release(context, rows, passed, !closing.isDue(closedEnd));
   }
 
@@ -95,6 +98,17 @@ export class WindowEnds {
     index.add(windows.filter(({ time }) => time > limit));
     return windows.filter(({ time }) => time <= limit);
   }
+}
+
+/** Those of an aggregation's windows. */
+export function endsOf(
+  { store, retain, emit }: OperationOf<'aggregate'>,
+  windows: SessionWindows | SlidingWindows,
+  accumulation: Accumulation,
+  context: StepContext,
+): WindowEnds {
+  const finalOf = emit === 'final' ? (stored: unknown) => accumulation.resultOf(stored) : undefined;
+  return new WindowEnds({ store, windows, retain, finalOf }, context);
 }
 
 function oldestFirst(a: Waiting, b: Waiting): number {
