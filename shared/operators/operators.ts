@@ -5,7 +5,8 @@ import { fixedAggregate, lateness } from './aggregation/fixed-windows.js';
 import { runningAggregate } from './aggregation/running.js';
 import { sessionAggregate } from './aggregation/sessions.js';
 import { slidingAggregate } from './aggregation/sliding.js';
-import { foreignMatch, foreignResult, subscribe } from './joins/foreign-key.js';
+import { foreignResult, subscribe } from './joins/foreign-key.js';
+import { ForeignMatch } from './joins/foreign-match.js';
 import { StreamJoin } from './joins/stream-join.js';
 import { tableJoin } from './joins/table-join.js';
 import type { Operator, StepContext } from './operator.js';
@@ -87,7 +88,7 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
   streamJoin: (operation, context) => new StreamJoin(operation, context),
   tableJoin,
   subscribe,
-  foreignMatch,
+  foreignMatch: (operation, context) => new ForeignMatch(operation, context),
   foreignResult,
 };
 

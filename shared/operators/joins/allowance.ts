@@ -20,8 +20,16 @@ export class Allowance {
     return this.left <= 0;
   }
 
+  covers(results: number, length: number): boolean {
+    return results * costOf(length) <= this.left;
+  }
+
   /** For one result, made of stored text this long. */
   spend(length: number): void {
-    this.left -= 1 + Math.floor(length / UNIT_LENGTH);
+    this.left -= costOf(length);
   }
+}
+
+function costOf(length: number): number {
+  return 1 + Math.floor(length / UNIT_LENGTH);
 }

@@ -49,7 +49,7 @@ interface RowLogic<T> {
 export function perRow<T>(
   context: StepContext,
   logic: RowLogic<T>,
-): Required<Omit<Operator, 'takesKeysApart'>> {
+): Required<Pick<Operator, 'process' | 'finish'>> {
   const { windows, retain = 0 } = logic;
   const rowStore = new RowStore(context, logic.store, windows);
   return {
