@@ -37,6 +37,9 @@ const EVERY_UNSAFE = new RegExp(UNSAFE, 'g');
 const LEADER = /[\x02\ud7ff\ufffe]/;
 const EVERY_ESCAPE = new RegExp(`${LEADER.source}.`, 'gs');
 const DISTANCE_BIAS = 0x30;
+/** Looking for these takes a quarter as long as a call to `JSON.stringify`. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is escaped
+const ESCAPED_IN_JSON = /["\\\x00-\x1f\ud800-\udfff]/;
 
 /**
  * The stored form of a key. Equal keys give equal text, none is a prefix of another, and `<` sorts
@@ -172,13 +175,16 @@ class KeyReader {
 }
 
 function sortedJson(part: unknown): string {
-  if (Array.isArray(part) && part.every((each) => typeof each === 'string'))
-    return JSON.stringify(part);
-  if (Array.isArray(part)) return `[${part.map(sortedJson).join(',')}]`;
+  if (typeof part === 'string')
+    return ESCAPED_IN_JSON.test(part) ? JSON.stringify(part) : `"${part}"`;
+  if (Array.isArray(part)) {
+    let text = '[';
+    for (let i = 0; i < part.length; i++)
+      text += i > 0 ? `,${sortedJson(part[i])}` : sortedJson(part[i]);
+    return `${text}]`;
+  }
   if (!isPlainObject(part)) return stringifyJson(part);
-  const fields = sortedFields(part).map(
-    (name) => `${JSON.stringify(name)}:${sortedJson(part[name])}`,
-  );
+  const fields = sortedFields(part).map((name) => `${sortedJson(name)}:${sortedJson(part[name])}`);
   return `{${fields.join(',')}}`;
 }
 

@@ -8,6 +8,7 @@ import { type Origin, type Place, Row } from './row.js';
 
 const TAB = 0x09;
 const ZERO = 0x30;
+const ANYTHING = /^/;
 
 /** What few rows have. */
 type Extras = [window: Window | null, headers: readonly Header[], key: unknown];
@@ -29,9 +30,11 @@ export function encodeRow(row: Row, home?: Place, limit = MAX_RECORD_BYTES): str
   const looseKey = id === undefined ? row.key : null;
   const isPlain = !window && headers.length === 0 && looseKey === null;
   const extras = isPlain ? '' : encodeValue([window ?? null, headers, looseKey] satisfies Extras);
-  const facts = `${encodeTime(time)}${String.fromCharCode(ZERO + row.tag)}${row.clock - time || ''}`;
-  // Joined, it is one flat string. Added up, it would be a tree of them until the batch ends.
-  const line = [id ?? '', facts, from, extras, encodeValue(row.value)].join('\t');
+  const tag = String.fromCharCode(ZERO + row.tag);
+  const lag = row.clock - time || '';
+  const line = `${id ?? ''}\t${encodeTime(time) + tag + lag}\t${from}\t${extras}\t${encodeValue(row.value)}`;
+  // A search makes V8 flatten the line, which would else be kept as a tree of its pieces.
+  ANYTHING.test(line);
   checkSize(line, limit, 'record');
   return line;
 }

@@ -3,7 +3,7 @@ import type { Block } from './cache.js';
 import { compress, expand } from './compression.js';
 import type { Staging } from './staging.js';
 
-/** Bytes that are committed with the head: compressed, then inside it or cut into blocks. */
+/** Bytes that are committed with the head: compressed, cut into blocks, and ended inside it. */
 export interface Attachment {
   readonly inline: string;
   readonly blocks: readonly string[];
@@ -14,24 +14,27 @@ export interface Attachment {
 /** Up to 16 blocks' worth, a document costs the same for each byte. Beyond, it costs more. */
 const CHUNK_MULTIPLES = [16, 8, 4, 2];
 
+const SMALL_BYTES = 384 * 1024;
+
 export function writeAttachment(staging: Staging, data: Buffer): Attachment {
   const { blockBytes, inlineBytes } = staging.layout;
-  const text = compress(data);
-  // A block is paid for twice, to create and to delete it, so a larger head is cheaper at first.
-  if (text.length <= 2 * inlineBytes) return { inline: text, blocks: [], bytes: 0 };
+  const text = compress(data, data.length <= SMALL_BYTES ? 'small' : 'fast');
   const blocks: string[] = [];
-  for (let at = 0; at < text.length; ) {
+  let at = 0;
+  // A block costs as much to create and delete as a head of its size does to replace, and the head
+  // is replaced anyway. So the tail rides there, if that leaves room for the rest.
+  while (text.length - at > 3 * inlineBytes) {
     const multiple = CHUNK_MULTIPLES.find((n) => at + n * blockBytes <= text.length) ?? 1;
     const body = text.slice(at, at + multiple * blockBytes);
     blocks.push(staging.add(body, toChunk(body)));
     at += body.length;
   }
-  return { inline: '', blocks, bytes: text.length };
+  return { inline: text.slice(at), blocks, bytes: at };
 }
 
 export async function readAttachment(reader: BlockReader, stored: Attachment): Promise<Buffer> {
   const chunks = await Promise.all(stored.blocks.map((id) => reader.read(id, toChunk)));
-  return expand(stored.inline + chunks.map((chunk) => chunk.text).join(''));
+  return expand(chunks.map((chunk) => chunk.text).join('') + stored.inline);
 }
 
 function toChunk(text: string): Block & { readonly text: string } {

@@ -9,7 +9,7 @@ const MAX_PAGES = 48;
 /** The directory's brackets and memory figure, as base64. */
 const DIRECTORY_BYTES = 20;
 
-/** Packs ascending entries into blocks that are as full as the layout allows. */
+/** Packs ascending entries into blocks that are as near to `blockBytes` as it can. */
 export class BlockWriter {
   private readonly refs: BlockRef[] = [];
 
@@ -25,7 +25,10 @@ export class BlockWriter {
   private tombstones = 0;
   private bytes = DIRECTORY_BYTES;
 
-  constructor(private readonly staging: Staging) {
+  constructor(
+    private readonly staging: Staging,
+    private readonly blockBytes: number,
+  ) {
     this.textLimit = staging.layout.pageBytes;
   }
 
@@ -51,7 +54,8 @@ export class BlockWriter {
   private closePage(): void {
     const { keys, values } = this.entries;
     if (keys.length === 0) return;
-    const { blockBytes, pageBytes } = this.staging.layout;
+    const { blockBytes } = this;
+    const { pageBytes } = this.staging.layout;
     const page = Page.of(this.entries);
     const encoded = page.encode();
     const last = detach(keys.at(-1)!);

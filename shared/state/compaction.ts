@@ -11,6 +11,13 @@ import { isMerging, nextMerge, tierLength } from './tiers.js';
 const MOVE_COST = 1 / 8;
 
 /**
+ * A request takes as much CPU time as hundreds of entries. So a new run of this many, which a
+ * backlog makes and will soon merge away, has larger blocks than those that lookups mostly read.
+ */
+const LARGE_FLUSH = 8_192;
+const LARGE_BLOCK = 4;
+
+/**
  * One commit's work on the runs. A merge that outlasts the budget stops at some key, which becomes
  * the floor of its sources, and any later commit carries on from there.
  */
@@ -102,7 +109,9 @@ export class Compaction {
     const lastKeys = sources.map((run) => run.roots.at(-1)!.last);
     if (changes) lastKeys.push(changes.key(changes.length - 1));
     const end = `${lastKeys.sort().at(-1)}\0`;
-    const writer = new BlockWriter(this.staging);
+    const isLargeFlush = sources.length === 0 && changes!.length >= LARGE_FLUSH;
+    const blockBytes = this.staging.layout.blockBytes * (isLargeFlush ? LARGE_BLOCK : 1);
+    const writer = new BlockWriter(this.staging, blockBytes);
     let work = 0;
 
     for (const [from, to] of gaps(this.dropped, sources[0]?.floor ?? '', end)) {

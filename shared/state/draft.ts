@@ -1,3 +1,4 @@
+import { KeyList } from '../formats/key-list.js';
 import { sortedPlaces } from '../formats/text-order.js';
 import { commonPrefix, type Entries, seekKey, TOMBSTONE } from './entries.js';
 import { addSpan, type Span } from './spans.js';
@@ -56,31 +57,22 @@ const LEVEL_RATIO = 8;
  */
 class Writes implements Overlay {
   /** In the order of their first writes. A level is a stretch of these, sorted. */
-  private readonly keys: string[] = [];
+  private readonly list = new KeyList();
   private readonly values: string[] = [];
-  /** Left unmade for as long as each key is above all before it. */
-  private places: Map<string, number> | undefined;
   private readonly levels: Level[] = [];
   private levelled = 0;
 
   get size(): number {
-    return this.keys.length;
+    return this.values.length;
   }
 
   get(key: string): string | undefined {
-    const place = this.placeOf(key);
+    const place = this.list.placeOf(key);
     return place === undefined ? undefined : this.values[place];
   }
 
   set(key: string, value: string): void {
-    const place = this.placeOf(key);
-    if (place !== undefined) {
-      this.values[place] = value;
-      return;
-    }
-    this.places?.set(key, this.size);
-    this.keys.push(key);
-    this.values.push(value);
+    this.values[this.list.add(key)] = value;
   }
 
   sorted(): readonly Entries[] {
@@ -94,23 +86,14 @@ class Writes implements Overlay {
     return this.levels[0]!;
   }
 
-  private placeOf(key: string): number | undefined {
-    if (!this.places) {
-      const { keys } = this;
-      if (keys.length === 0 || key > keys[keys.length - 1]!) return undefined;
-      this.places = new Map();
-      for (let place = 0; place < keys.length; place++) this.places.set(keys[place]!, place);
-    }
-    return this.places.get(key);
-  }
-
   private addLevel(ratio: number): void {
     let start = this.levelled;
     while (this.levels.length > 0 && this.levels.at(-1)!.length / ratio <= this.size - start) {
       start -= this.levels.pop()!.length;
     }
-    const keys = this.keys.slice(start);
-    this.levels.push(new Level(keys, this.places && sortedPlaces(keys), this.values, start));
+    const keys = this.list.keys.slice(start);
+    const order = this.list.isAscending ? undefined : sortedPlaces(keys);
+    this.levels.push(new Level(keys, order, this.values, start));
     this.levelled = this.size;
   }
 }

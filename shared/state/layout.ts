@@ -1,6 +1,6 @@
 /** The sizes that shape a shard. Any layout reads what any other wrote. */
 export interface Layout {
-  /** The longest body of a block, unless a single entry needs more. */
+  /** The longest body of a block, unless a single entry needs more, or a backlog has just made it. */
   readonly blockBytes: number;
   /** The text in a page, before compression. */
   readonly pageBytes: number;

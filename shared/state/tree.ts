@@ -108,12 +108,17 @@ class Lookup {
 
   search(refs: readonly BlockRef[], wanted: readonly number[]): Promise<unknown> | undefined {
     const groups: (number[] | undefined)[] = new Array(refs.length);
+    let position = 0;
     for (const i of wanted) {
       const key = this.keys[i]!;
-      const position = seekRef(refs, key);
-      const ref = refs[position];
-      if (!ref || (ref.filter && !mayHold(ref.filter, this.hashes[i]!)) || key < ref.first)
-        continue;
+      let ref = refs[position];
+      // Keys that come in order mostly lie in the same block as the one before.
+      if (!ref || key > ref.last || key < ref.first) {
+        position = seekRef(refs, key);
+        ref = refs[position];
+        if (!ref || key < ref.first) continue;
+      }
+      if (ref.filter && !mayHold(ref.filter, this.hashes[i]!)) continue;
       const group = groups[position];
       if (group) group.push(i);
       else groups[position] = [i];

@@ -15,6 +15,7 @@ const SCALED_DOWN: Edit[] = [
   ['engine/input/pages.ts', 'PAGE_RECORDS = 4_096', 'PAGE_RECORDS = 5'],
   ['engine/input/source-intake.ts', 'PART = 2_048', 'PART = 4'],
   ['engine/input/shuffle-intake.ts', 'PART = 512', 'PART = 3'],
+  ['operators/aggregation/combine.ts', 'SAMPLE = 4_096', 'SAMPLE = 3'],
 ];
 
 /** Setting up zlib costs more than the rest of a tiny commit, and decides nothing. */

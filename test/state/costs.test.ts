@@ -28,13 +28,26 @@ describe('writes', () => {
     expect(await contents()).toHaveLength(10);
   });
 
-  test('blocks are filled to just under the size that they are billed at', async () => {
+  test.each([
+    ['an ordinary commit', 8_000, 1],
+    ["a backlog's commit", 60_000, 4],
+  ])('the blocks of %s are filled to just under a billed size', async (_, count, multiple) => {
     const { write, link } = world({}).open();
-    await write(putting(rows(0, 20_000)));
+    await write(putting(rows(0, count)));
+    const sizes = link.blockCalls('create').map(({ body }) => body.length);
+    expect(Math.max(...sizes)).toBeLessThanOrEqual(multiple * DEFAULT_LAYOUT.blockBytes);
+    const median = sizes.sort((a, b) => a - b)[sizes.length >> 1];
+    expect(median).toBeGreaterThan(0.95 * multiple * DEFAULT_LAYOUT.blockBytes);
+  });
+
+  test("merging a backlog's runs makes blocks of the ordinary size", async () => {
+    const { write, link } = world({}).open();
+    for (const seed of [1, 2, 3, 4]) {
+      link.calls = [];
+      await write(putting(rows(0, 9_000, 'k', seed)));
+    }
     const sizes = link.blockCalls('create').map(({ body }) => body.length);
     expect(Math.max(...sizes)).toBeLessThanOrEqual(DEFAULT_LAYOUT.blockBytes);
-    const median = sizes.sort((a, b) => a - b)[sizes.length >> 1];
-    expect(median).toBeGreaterThan(0.95 * DEFAULT_LAYOUT.blockBytes);
   });
 
   test('the longest keys and values fit documents, and stay out of the head', async () => {
@@ -120,14 +133,14 @@ describe('compaction', () => {
 
   test('a dropped range frees its blocks without reading or writing any', async () => {
     const { open, stored, reached, contents } = world({});
-    const entries = rows(0, 20_000);
+    const entries = rows(0, 60_000);
     await open().write(putting(entries));
     const { write, link } = open();
-    await write((draft) => draft.dropRange('k', keyAt(19_000)));
+    await write((draft) => draft.dropRange('k', keyAt(59_000)));
     expect(link.blockCalls('delete').length).toBeGreaterThan(8);
     expect(link.blockCalls('create')).toEqual([]);
-    expect(link.blockCalls('read').length).toBeLessThanOrEqual(2); // The indexes.
-    expect(await contents()).toEqual(entries.slice(19_000));
+    expect(link.blockCalls('read').length).toBeLessThanOrEqual(4); // The indexes.
+    expect(await contents()).toEqual(entries.slice(59_000));
     expect(await stored()).toEqual(await reached());
   });
 });

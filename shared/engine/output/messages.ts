@@ -12,6 +12,8 @@ const MAX_CHARACTERS = 300_000;
 /** Less text than this takes longer to set up compression for than to send. */
 const MIN_COMPRESSED = 4_096;
 
+const SMALL_TEXT = 64 * 1024;
+
 /** Who sent a message. As a `Place`, it is the partition that the sender reads. */
 export interface Envelope extends Place {
   readonly stage: string;
@@ -67,7 +69,10 @@ export function sealMessage(envelope: Envelope, channels: Channels): Buffer {
   const isCompressed = text.length >= MIN_COMPRESSED;
   const header = `${MAGIC}${JSON.stringify([FORMAT, envelope, counts, isCompressed])}\n`;
   if (!isCompressed) return Buffer.from(header + text);
-  return Buffer.concat([Buffer.from(header), compressBytes(text)]);
+  return Buffer.concat([
+    Buffer.from(header),
+    compressBytes(text, text.length <= SMALL_TEXT ? 'small' : 'fast'),
+  ]);
 }
 
 /** Undefined for bytes that are not one of our messages. */

@@ -10,6 +10,13 @@ import { accumulate } from './accumulate.js';
 const MAX_PART_LENGTH = 16_384;
 
 /**
+ * If this many rows repeat a key less often than this, there are so many keys that a whole batch
+ * would repeat few, and holding them all would cost more than it saves.
+ */
+const SAMPLE = 4_096;
+const LEAST_REPEATS = 0.02;
+
+/**
  * What a batch's records for one key, slice and set of open windows add up to. It is also the origin
  * of the last of them, copied so that the record itself need not be kept.
  */
@@ -27,11 +34,13 @@ export interface Part extends Origin {
 
 /** Adds up a batch before the shuffle, so that a hot key costs the receiver one update. */
 export class Combiner implements Operator {
-  private readonly unwindowed = new Map<string, Part>();
+  private unwindowed = new Map<string, Part>();
   /** By slice, and then by how many of the slice's windows have closed. */
   private readonly bySlice = new Map<number, Map<string, Part>[]>();
   /** Most rows go where the one before went. */
   private last = { slice: Number.NaN, closed: 0, parts: this.unwindowed };
+  private taken = 0;
+  private repeats = 0;
 
   constructor(
     private readonly operation: OperationOf<'combine'>,
@@ -68,6 +77,7 @@ export class Combiner implements Operator {
           });
           continue;
         }
+        this.repeats++;
         part.accumulator = accumulator;
         part.topic = topic;
         part.partition = partition;
@@ -84,18 +94,27 @@ export class Combiner implements Operator {
         this.context.refuse(row, error);
       }
     }
-    return uncombined;
+    this.taken += rows.length;
+    const isWorthHolding = this.taken < SAMPLE || this.repeats >= LEAST_REPEATS * this.taken;
+    return isWorthHolding ? uncombined : this.letGo(uncombined);
   }
 
   finish(mark: number): Release {
-    const rows: Row[] = [];
+    return { rows: this.letGo([]), mark };
+  }
+
+  /** Adds the parts to `rows`, and starts afresh. */
+  private letGo(rows: Row[]): Row[] {
     for (const parts of [this.unwindowed, ...[...this.bySlice.values()].flat()]) {
       for (const [id, part] of parts) {
         if (part.rows && !isSmall(part.accumulator)) for (const row of part.rows) rows.push(row);
         else rows.push(partialOf(id, part));
       }
     }
-    return { rows, mark };
+    this.unwindowed = new Map();
+    this.bySlice.clear();
+    this.last.slice = Number.NaN;
+    return rows;
   }
 
   private partsFor({ time, clock }: Row): Map<string, Part> {

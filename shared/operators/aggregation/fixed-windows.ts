@@ -1,16 +1,24 @@
 import { decodeTime, encodeTime } from '../../formats/keys.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { END_OF_TIME, START_OF_TIME } from '../../time/event-time.js';
-import { type FixedWindows, lastClosedEnd, windowsOf } from '../../time/windows.js';
+import { type FixedWindows, lastClosedEnd, type Window, windowsOf } from '../../time/windows.js';
 import { behind, expiryMark, release } from '../marks.js';
 import { eachRow, type Operator, type StepContext } from '../operator.js';
 import type { Row } from '../row.js';
-import { Cells } from '../storage/cells.js';
+import { type Cell, Cells } from '../storage/cells.js';
 import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, LAST } from '../storage/layout.js';
 import { RowStore } from '../storage/row-store.js';
 import { Accumulation, lateFor } from './accumulate.js';
+
+/** A row, and the cells of its open windows. */
+interface Job {
+  readonly row: Row;
+  readonly own: readonly Cell[];
+}
+
+const NO_CELLS: readonly Cell[] = [];
 
 /** Runs at the sender, where a late record still has its original bytes. */
 export function lateness(
@@ -38,6 +46,21 @@ export function fixedAggregate(
   const closed = new ClosedEnd(context, store);
   const cursorMemo = `${store} emitting`;
 
+  /** A key's next row is mostly in the same windows as its last, and takes their cells from it. */
+  const cellsOf = (cells: Cells, { id }: Row, open: readonly Window[], last?: Job): Cell[] => {
+    const known = last && last.row.id === id ? last.own : NO_CELLS;
+    const own = new Array<Cell>(open.length);
+    let next = 0;
+    for (let i = 0; i < open.length; i++) {
+      const window = open[i]!;
+      while (next < known.length && known[next]!.window!.end < window.end) next++;
+      const isKnown = next < known.length && known[next]!.window!.end === window.end;
+      own[i] = isKnown ? known[next]! : cells.at(layout.keyOf(id!, window));
+      own[i]!.window = window;
+    }
+    return own;
+  };
+
   /** Emits closed windows from the cursor on, oldest first. Returns the first key that it left. */
   const emitClosed = async (
     from: string,
@@ -64,19 +87,19 @@ export function fixedAggregate(
     async process(rows) {
       const cells = new Cells(context);
       const closedBefore = closed.value;
+      let last: Job | undefined;
       const jobs = rows.map((row) => {
         const closedEnd = Math.max(closedBefore, lastClosedEnd(windows, row.clock));
         const all = windowsOf(windows, row.time);
         const open = all[0]!.end > closedEnd ? all : all.filter((window) => window.end > closedEnd);
-        return { row, open, own: open.map((window) => cells.at(layout.keyOf(row.id!, window))) };
+        last = { row, own: cellsOf(cells, row, open, last) };
+        return last;
       });
       await cells.load();
-      const updates = cells.apply(jobs, ({ row, open, own }, effects) => {
-        if (open.length === 0) effects.refusals.push([row, lateFor(store, row)]);
-        for (let i = 0; i < open.length; i++) {
-          own[i]!.window = open[i];
-          accumulation.add(row, own[i]!, cells, effects, open[i], open.length > 1);
-        }
+      const updates = cells.apply(jobs, ({ row, own }, effects) => {
+        if (own.length === 0) effects.refusals.push([row, lateFor(store, row)]);
+        for (const cell of own)
+          accumulation.add(row, cell, cells, effects, cell.window, own.length > 1);
       });
       if (!accumulation.emitsLatest) return updates;
       return cells.changed().map((cell) => accumulation.latest(cell, cell.window));

@@ -1,3 +1,4 @@
+import { KeyList } from '../../formats/key-list.js';
 import { MAX_STATE_VALUE_BYTES } from '../../limits.js';
 import type { Store } from '../../state/store.js';
 import { START_OF_TIME } from '../../time/event-time.js';
@@ -41,7 +42,8 @@ export interface Effects {
 
 /** The cells that a step needs for some rows: name them, load them together, then apply the rows. */
 export class Cells<T = unknown> {
-  private readonly cells = new Map<string, Cell<T>>();
+  private readonly keys = new KeyList();
+  private readonly cells: Cell<T>[] = [];
   private readonly store: Store;
   private unloaded: Cell<T>[] = [];
   private dirty: Cell<T>[] = [];
@@ -52,24 +54,23 @@ export class Cells<T = unknown> {
 
   /** The cell under `key`. It is empty until `load` is done. */
   at(key: string): Cell<T> {
-    let cell = this.cells.get(key);
-    if (!cell) {
-      cell = new Cell(key);
-      this.cells.set(key, cell);
+    const place = this.keys.add(key);
+    if (place === this.cells.length) {
+      const cell = new Cell<T>(key);
+      this.cells.push(cell);
       this.unloaded.push(cell);
     }
-    return cell;
+    return this.cells[place]!;
   }
 
   /** The cell under `key`, whose stored text a scan has already found, or found to be absent. */
   known(key: string, text: string | undefined): Cell<T> {
-    let cell = this.cells.get(key);
-    if (!cell) {
-      cell = new Cell(key);
-      this.cells.set(key, cell);
-      fill(cell, text);
+    const place = this.keys.add(key);
+    if (place === this.cells.length) {
+      this.cells.push(new Cell(key));
+      fill(this.cells[place]!, text);
     }
-    return cell;
+    return this.cells[place]!;
   }
 
   async load(): Promise<void> {
@@ -97,7 +98,7 @@ export class Cells<T = unknown> {
 
   /** Those with a saved change, in the order in which they were first named. */
   changed(): Cell<T>[] {
-    return [...this.cells.values()].filter((cell) => cell.changedBy);
+    return this.cells.filter((cell) => cell.changedBy);
   }
 
   /**
