@@ -37,7 +37,7 @@ export async function withSession<T>(
   const settings = readSettings(loadEnvironment());
   const plan = { ...loaded.plan, partitions: options.partitions ?? loaded.plan.partitions };
   const dataDir = dataDirOf(options, settings);
-  const services = await openServices(plan, settings, dataDir === undefined ? {} : { dataDir });
+  const services = await withoutSourceMaps(() => openServices(plan, settings, { dataDir }));
   const { log, documents, connections } = services;
   const tuning = { ...(dataDir !== undefined && EMBEDDED_TUNING), ...options.tuning };
   const engine = new Engine({
@@ -55,6 +55,13 @@ export async function withSession<T>(
     await engine.settle();
     await services.close();
   }
+}
+
+/** They are on for the app's sake. Node would also read, and keep, one for each file of an SDK. */
+async function withoutSourceMaps<T>(load: () => Promise<T>): Promise<T> {
+  const { sourceMapsEnabled } = process;
+  process.setSourceMapsEnabled(false);
+  return load().finally(() => process.setSourceMapsEnabled(sourceMapsEnabled));
 }
 
 /** Undefined when the log and store are those of the settings. */
