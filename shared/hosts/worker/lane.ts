@@ -17,6 +17,8 @@ const DEFER_MS = 2_000;
 const FRESH_MS = 250;
 /** A later stage waits this share of the interval, to take all its senders' messages at once. */
 const GATHERING = 0.1;
+/** While its senders are behind, results are late anyway, and fewer commits catch up sooner. */
+const BACKLOG_GATHERING_MS = 1_000;
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** What the lanes of one worker share. */
@@ -26,6 +28,8 @@ export interface LaneContext {
   readonly batchInterval: number;
   /** The group has yet to say which tasks are this worker's. */
   isUnassigned(): boolean;
+  /** Whether one of this worker's tasks of these stages has a backlog. */
+  isBehind(stages: readonly string[]): boolean;
   onSuperseded(): void;
   onError(error: unknown): void;
 }
@@ -60,6 +64,10 @@ export class Lane {
       stage.source !== undefined &&
       !environment.plan.stages.some(({ publishes }) => publishes.includes(stage.topic));
     this.done = this.run();
+  }
+
+  get hasBacklog(): boolean {
+    return this.feed.isBacklog;
   }
 
   /** Cuts short whatever wait the lane is in. */
@@ -111,7 +119,16 @@ export class Lane {
     if (hasInput && this.isFirstStage)
       return pause(untilNextBeat(startedAt, batchInterval), signal);
     await this.awaitWork(next);
-    if (!this.isFirstStage) await pause(batchInterval * GATHERING, signal);
+    if (!this.isFirstStage) await this.gather(startedAt, signal);
+  }
+
+  private async gather(lastStart: number, signal: AbortSignal): Promise<void> {
+    const { batchInterval, isBehind } = this.context;
+    const { senders } = this.task.head.stage;
+    const until = lastStart + BACKLOG_GATHERING_MS;
+    await pause(batchInterval * GATHERING, signal);
+    while (!signal.aborted && Date.now() < until && isBehind(senders))
+      await pause(BACKLOG_GATHERING_MS / 50, signal);
   }
 
   /** The records go no further than this call, since the lane may then wait for hours. */

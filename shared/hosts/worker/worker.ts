@@ -15,13 +15,17 @@ import type { JoinGroup, WorkerLog } from './worker-log.js';
 
 const DEFAULT_BATCH_INTERVAL = 100;
 /** Node sizes its heap by the container, so a small container holds less. */
-const DEFAULT_BYTES_IN_FLIGHT = Math.min(80 * 1024 * 1024, getHeapStatistics().heap_size_limit / 8);
+const DEFAULT_BYTES_IN_FLIGHT = Math.min(
+  112 * 1024 * 1024,
+  getHeapStatistics().heap_size_limit / 8,
+);
 const DEFAULT_TICK_INTERVAL = 5_000;
 /** Every task meets an outage, and one line about it is enough. */
 const REPEAT_AFTER_MS = 10_000;
 
 /** For the engine of a worker on Kafka, whose tasks are never asleep and never left behind. */
 export const WORKER_TUNING: Partial<Tuning> = {
+  batch: { records: 100_000, bytes: 24 * 1024 * 1024 },
   markInterval: 1_000,
   tableWait: 50,
   stalledAfter: Number.POSITIVE_INFINITY,
@@ -85,6 +89,10 @@ class Supervisor implements Worker {
       watcher: new Watcher(log),
       batchInterval: options.batchInterval ?? DEFAULT_BATCH_INTERVAL,
       isUnassigned: () => this.log.joinGroup !== undefined && !this.share,
+      isBehind: (stages) =>
+        [...this.lanes].some(
+          ([{ head }, lane]) => lane.hasBacklog && stages.includes(head.stage.name),
+        ),
       onSuperseded: () => void this.refresh(),
       onError: this.report,
     };
