@@ -12,6 +12,7 @@ const { values: options, positionals } = parseArgs({
   options: {
     ...SIDE_OPTIONS,
     json: { type: 'boolean', default: false },
+    cold: { type: 'boolean', default: false },
     events: { type: 'string', default: '2000000' },
     keys: { type: 'string', default: '1' },
     runs: { type: 'string', default: '3' },
@@ -24,6 +25,7 @@ const shape = {
   keys: Number(options.keys),
   seed: Number(options.seed),
 };
+const warmUp = { ...shape, events: Math.ceil(shape.events / 4) };
 const runs = Number(options.runs);
 const workloads = chosen(positionals);
 const { hasRival, worker } = sidesOf(options);
@@ -32,7 +34,7 @@ async function runRival(stand: Stand, workload: Workload): Promise<Run[]> {
   if (!hasRival) return [];
   const opening = kafkaStreams(stand, TUNINGS[workload], Number(options['rival-heap']));
   return withContender(opening, async (rival) => {
-    await timeBacklog(stand, rival, workload, { ...shape, events: Math.ceil(shape.events / 4) });
+    await timeBacklog(stand, rival, workload, warmUp);
     return repeat(runs, () => timeBacklog(stand, rival, workload, shape));
   });
 }
@@ -40,7 +42,7 @@ async function runRival(stand: Stand, workload: Workload): Promise<Run[]> {
 async function runWorker(stand: Stand, workload: Workload): Promise<Run[]> {
   if (!worker) return [];
   return withContender(headrace(stand, worker), (ours) =>
-    repeat(runs, () => timeBacklog(stand, ours, workload, shape)),
+    repeat(runs, () => timeBacklog(stand, ours, workload, shape, options.cold ? {} : { warmUp })),
   );
 }
 

@@ -33,7 +33,7 @@ async function tune(stand: Stand, rival: Rival, workload: Workload): Promise<Riv
   const attempt = async (tuning: RivalTuning, toBeat?: Run): Promise<Run> => {
     rival.tuning = tuning;
     const limitMs = toBeat && toBeat.seconds * 1_000 + 500;
-    const run = await timeBacklog(stand, rival, workload, shape, limitMs);
+    const run = await timeBacklog(stand, rival, workload, shape, { limitMs });
     const label = `${workload} ${Object.values(tuning).join(' ')} `;
     console.log(toBeat && !run.isRight ? `  ${label}is slower` : describe(label, [run]));
     return run;

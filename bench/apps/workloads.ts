@@ -22,7 +22,11 @@ export interface Names {
   /** The second input, of `enrich`. */
   readonly table: string;
   readonly output: string;
+  /** Starts the names of its state, where an app holds the job twice. */
+  readonly prefix?: string;
 }
+
+const own = ({ prefix = '' }: Names, name: string): string => prefix + name;
 
 const penceOf = (line: Line): number => line.quantity * Math.round(line.unitPrice * 100);
 const isSale = (line: Line): boolean => line.customerId !== null && line.quantity > 0;
@@ -60,47 +64,49 @@ export const WORKLOADS = {
       .to(topic(output, Enriched));
   },
 
-  totals(p, { input, output }) {
+  totals(p, names) {
+    const { input, output } = names;
     p.stream(topic(input, Line))
       .filter(isSale)
-      .groupBy('by-customer', (line) => line.customerId)
-      .aggregate('totals', { count: count(), pence: sum(penceOf) })
+      .groupBy(own(names, 'by-customer'), (line) => line.customerId)
+      .aggregate(own(names, 'totals'), { count: count(), pence: sum(penceOf) })
       .to(topic(output, z.object({ count: z.number(), pence: z.number() })));
   },
 
   'word-count'(p, names) {
     p.stream(topic(names.input, z.string(), { format: 'text' }))
       .flatMap((line) => line.split(' '))
-      .groupBy('by-word', (word) => word)
-      .aggregate('words', count())
+      .groupBy(own(names, 'by-word'), (word) => word)
+      .aggregate(own(names, 'words'), count())
       .to(counts(names));
   },
 
   hopping(p, names) {
     editsOf(p, names)
-      .groupBy('by-channel', (edit) => edit.channel)
+      .groupBy(own(names, 'by-channel'), (edit) => edit.channel)
       .window(hopping({ size: '5m', every: '1m', grace: GRACE }))
-      .aggregate('edits', count())
+      .aggregate(own(names, 'edits'), count())
       .to(counts(names));
   },
 
   daily(p, names) {
     editsOf(p, names)
-      .groupBy('by-user-and-page', (edit) => [edit.user, edit.page])
+      .groupBy(own(names, 'by-user-and-page'), (edit) => [edit.user, edit.page])
       .window(calendar({ unit: 'day', zone: 'UTC', grace: GRACE }))
-      .aggregate('edits', count())
+      .aggregate(own(names, 'edits'), count())
       .to(counts(names));
   },
 
   sessions(p, names) {
     editsOf(p, names)
-      .groupBy('by-user', (edit) => edit.user)
+      .groupBy(own(names, 'by-user'), (edit) => edit.user)
       .window(session({ gap: '30m', grace: GRACE }))
-      .aggregate('edits', count())
+      .aggregate(own(names, 'edits'), count())
       .to(counts(names));
   },
 
-  'stream-join'(p, { input, output }) {
+  'stream-join'(p, names) {
+    const { input, output } = names;
     const { sales, rest } = p
       .stream(topic(input, Line, { time: (line) => line.invoiceDate, zone: 'UTC' }))
       .filter((line) => line.customerId !== null)
@@ -109,7 +115,7 @@ export const WORKLOADS = {
     const seqOf = (line: Line): number => line.seq;
     sales
       .map(seqOf)
-      .join('refunds', rest.map(seqOf), {
+      .join(own(names, 'refunds'), rest.map(seqOf), {
         within: '5m',
         grace: GRACE,
         with: (sale, refund) => [sale, refund],

@@ -1,4 +1,6 @@
-import { resolve } from 'node:path';
+import { rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Names, Workload } from '../apps/workloads.js';
 import { type CosmosStandIn, startCosmos } from './cosmos.js';
@@ -28,6 +30,12 @@ export interface Contender {
   /** Creates topics that the app cannot create for itself. */
   prepare?(names: Names): Promise<void>;
   start(workload: Workload, names: Names): Running;
+  /** Starts it on `warmUp` alone. It begins on `names` when told to. */
+  startWarm?(
+    workload: Workload,
+    names: Names,
+    warmUp: Names,
+  ): Omit<Running, 'reading'> & { begin(): void };
   /** Modelled request units so far. */
   requestUnits?(): Promise<number>;
   close(): Promise<void>;
@@ -46,14 +54,28 @@ export async function headrace(
   { args = [], profile }: WorkerOptions = {},
 ): Promise<Contender> {
   const cosmos = await startCosmos(COSMOS_LATENCY_MS);
+  const commandOf = (workload: Workload, app: string): string[] => {
+    const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile, workload)}`] : [];
+    return [...flags, CLI, 'worker', pathOf(`apps/${app}.ts`), ...args];
+  };
   return {
     name: 'Headrace',
-    start(workload, names) {
-      const flags = profile ? ['--cpu-prof', `--cpu-prof-dir=${resolve(profile, workload)}`] : [];
-      return startNode(
-        [...flags, CLI, 'worker', pathOf('apps/worker.ts'), ...args],
-        settingsOf(stand, cosmos, workload, names),
-      );
+    start: (workload, names) =>
+      startNode(commandOf(workload, 'worker'), settingsOf(stand, cosmos, workload, names)),
+    startWarm(workload, names, warmUp) {
+      const signal = join(tmpdir(), names.app);
+      const subject = new Subject(process.execPath, commandOf(workload, 'warmed-worker'), {
+        ...settingsOf(stand, cosmos, workload, names),
+        BENCH_WARM_UP: JSON.stringify({ warmUp, signal }),
+      });
+      const end = (how: NodeJS.Signals) => (): Promise<void> =>
+        subject.end(how).then(() => rmSync(signal, { force: true }));
+      return {
+        subject,
+        begin: () => writeFileSync(signal, ''),
+        stop: end('SIGTERM'),
+        kill: end('SIGKILL'),
+      };
     },
     requestUnits: cosmos.requestUnits,
     close: cosmos.stop,

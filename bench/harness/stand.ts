@@ -45,8 +45,11 @@ export class Stand {
   }
 
   /** A fresh app and output topic, over the input of this shape. With no shape, the input is empty. */
-  async prepare(workload: Workload, shape?: Shape): Promise<Names> {
-    const app = `bench-${randomUUID().slice(0, 8)}`;
+  async prepare(
+    workload: Workload,
+    shape?: Shape,
+    app = `bench-${randomUUID().slice(0, 8)}`,
+  ): Promise<Names> {
     const { kind, values } = INPUTS[workload];
     const input = shape ? `${kind}-${tagOf(shape)}` : `${app}-in`;
     const names = { app, input, table: `${input}-table`, output: `${app}-out` };

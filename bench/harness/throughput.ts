@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Workload } from '../apps/workloads.js';
+import type { Names, Workload } from '../apps/workloads.js';
 import type { Shape } from '../inputs/events.js';
-import type { Contender } from './contenders.js';
+import type { Contender, Running } from './contenders.js';
 import { answerOf, Output } from './outputs.js';
 import type { Subject } from './process.js';
 import type { Stand } from './stand.js';
@@ -36,22 +36,29 @@ const momentOf = (subject: Subject): Moment => ({
   cpu: subject.cpuSeconds(),
 });
 
+export interface BacklogOptions {
+  readonly limitMs?: number | undefined;
+  /** What a contender that is a new process each time works through first, untimed. */
+  readonly warmUp?: Shape | undefined;
+}
+
 /** Times a backlog, from the app's first read until its last output can be read as committed. */
 export async function timeBacklog(
   stand: Stand,
   contender: Contender,
   workload: Workload,
   shape: Shape,
-  limitMs = LIMIT_MS,
+  { limitMs = LIMIT_MS, warmUp }: BacklogOptions = {},
 ): Promise<Run> {
   const answer = answerOf(workload, shape);
   const names = await stand.prepare(workload, shape);
   await contender.prepare?.(names);
   const output = new Output(stand.log, workload, names.output);
   const units = async (): Promise<number> => (await contender.requestUnits?.()) ?? 0;
+  const warmed = warmUp && (await startWarm(stand, contender, workload, names, warmUp));
   const unitsBefore = await units();
 
-  const { subject, reading, stop } = contender.start(workload, names);
+  const { subject, reading, stop } = warmed?.() ?? contender.start(workload, names);
   await reading;
   const start = momentOf(subject);
   const end = await lastGrowth(output, answer, subject, limitMs);
@@ -72,6 +79,25 @@ export async function timeBacklog(
     ruPerEvent: ((await units()) - unitsBefore) / shape.events,
     digest,
     isRight: end !== undefined && digest === answer,
+  };
+}
+
+/** Resolves once the app has done its warm-up, with what sets it going on `names`. */
+async function startWarm(
+  stand: Stand,
+  contender: Contender,
+  workload: Workload,
+  names: Names,
+  shape: Shape,
+): Promise<() => Running> {
+  const answer = answerOf(workload, shape);
+  const warmUp = await stand.prepare(workload, shape, `${names.app}-warm`);
+  const { begin, ...running } = contender.startWarm!(workload, names, warmUp);
+  if (!(await lastGrowth(new Output(stand.log, workload, warmUp.output), answer, running.subject)))
+    throw running.subject.failure('failed its warm-up');
+  return () => {
+    begin();
+    return { ...running, reading: Promise.resolve() };
   };
 }
 
