@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { pause, resume } from '../../shared/engine/control/pause.js';
+import { Batch } from '../../shared/engine/task/batch.js';
 import { app, pipeline } from '../../shared/index.js';
 import { DAY } from '../../shared/time/duration.js';
 import { amounts, pairs, totals } from './apps.js';
@@ -71,6 +72,22 @@ describe('a batch that only writes many records', () => {
   ])('stores them if %s', async (_, setUp) => {
     const world = await setUp();
     await dieAfter(world, 1);
+    expect((await headOf(world)).attachment).toBeDefined();
+  });
+
+  it('stores them if it has changed a store', async () => {
+    const world = await copying();
+    const commit = world.start(crashAfter(1)).use(async (deployment) => {
+      const [task] = deployment.tasks;
+      await task.run(async (base) => {
+        const batch = await Batch.begin(deployment, task.head, base);
+        batch.state.position++;
+        batch.draft.put('key', 'value');
+        batch.outbox.publish('totals', { key: null, value: '1' }, world.now, []);
+        return batch.close();
+      });
+    });
+    await expect(commit).rejects.toThrow();
     expect((await headOf(world)).attachment).toBeDefined();
   });
 

@@ -54,11 +54,12 @@ export class CatchUp {
   private async meet({ head }: Task, goal: Goal, inTurn: LimitFunction): Promise<void> {
     const { runtime, tuning } = head.environment;
     if (await goal.isMet(head.stateOf(await head.cached()))) return;
-    for (let position = -1; ; await runtime.sleep(tuning.tableWait)) {
+    for (let position = -1; ; ) {
       const state = head.stateOf(await head.load());
       if (await goal.isMet(state)) return;
       if (state.position === position || state.halt || tuning.tableWait === 0) break;
       position = state.position;
+      await Promise.race([runtime.sleep(tuning.tableWait), head.nextVersion()]);
     }
     if ((await inTurn(goal.run)) === 'halted') throw new Blocked(head.stage.name);
   }

@@ -15,6 +15,7 @@ export class Head {
   private readonly initial: TaskState;
   private newest: TaskVersion | undefined;
   private requestUnits: number;
+  private readonly watchers: (() => void)[] = [];
 
   constructor(
     readonly environment: Environment,
@@ -55,6 +56,11 @@ export class Head {
     return this.checked(this.remember(await this.shard.load()));
   }
 
+  /** Resolves when this process next writes or reads a later head. */
+  nextVersion(): Promise<void> {
+    return new Promise((resolve) => this.watchers.push(resolve));
+  }
+
   /** Throws `Fenced` unless the head is still `base`. */
   async swap(
     base: TaskVersion,
@@ -82,6 +88,8 @@ export class Head {
   }
 
   private remember(version: TaskVersion): TaskVersion {
+    if (version.commit > (this.newest?.commit ?? 0))
+      for (const wake of this.watchers.splice(0)) wake();
     if (!this.newest || version.commit >= this.newest.commit) this.newest = version;
     return this.newest;
   }
