@@ -2,11 +2,12 @@ import type { OperationOf } from '../../plan/nodes.js';
 import type { SessionWindows } from '../../time/windows.js';
 import type { Operator, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
-import type { Cell, Effects } from '../storage/cells.js';
+import type { Effects } from '../storage/cells.js';
 import { decodeStored } from '../storage/layout.js';
 import { spansOf } from '../storage/spans.js';
 import { Accumulation, accumulate, lateFor } from './accumulate.js';
 import { StoredSessions } from './stored-sessions.js';
+import type { Slot } from './timelines.js';
 import { endsOf } from './window-ends.js';
 
 /** A burst that a sender has combined brings its bounds, unless it took no time. */
@@ -30,7 +31,6 @@ export function sessionAggregate(
   const { aggregator, store } = operation;
   const accumulation = new Accumulation(operation, context);
   const ends = endsOf(operation, windows, accumulation, context);
-  const { layout } = ends;
   let sessions: StoredSessions;
 
   const add = ({ row }: { row: Row }, effects: Effects): void => {
@@ -38,16 +38,16 @@ export function sessionAggregate(
     const first = firstTimeOf(row);
     const near = sessions.overlapping(row.id!, first - gap, row.time + gap);
     const start = Math.min(first, near[0]?.start ?? first);
-    const end = Math.max(row.time, near.at(-1)?.cell.time ?? row.time);
-    if ((near[0]?.cell.time ?? end) <= ends.closedEndFor(row)) {
+    const end = Math.max(row.time, near.at(-1)?.time ?? row.time);
+    if ((near[0]?.time ?? end) <= ends.closedEndFor(row)) {
       effects.refusals.push([row, lateFor(store, row)]);
       return;
     }
     let merged: unknown;
     let replaced: unknown;
-    for (const { start: oldStart, cell } of near) {
-      const { value, time } = cell;
-      cells.set(cell, undefined, time, row);
+    for (const slot of near) {
+      const { start: oldStart, value, time } = slot;
+      cells.set(slot, undefined, time, row);
       const own = accumulation.emitsEach ? accumulation.own(value) : value;
       merged = merged === undefined ? own : accumulate(aggregator, merged, Tag.partial, own);
       if (start === end) replaced = value;
@@ -61,26 +61,27 @@ export function sessionAggregate(
     if (merged === undefined && !isPartial) merged = aggregator.initial();
     const accumulator =
       merged === undefined ? row.value : accumulate(aggregator, merged, row.tag, row.value);
-    cells.set(sessions.slotAt(row.id!, start).cell, accumulator, end, row);
+    cells.set(sessions.slotAt(row.id!, start), accumulator, end, row);
     if (accumulation.emitsEach)
       effects.rows.push(accumulation.update(row, accumulator, end, { start, end }, replaced));
   };
 
   /** Deletes come first, so that no reader ever sees sessions overlap. */
-  const netChanges = (changed: readonly Cell[]): Row[] => {
+  const netChanges = (changed: readonly Slot[]): Row[] => {
     const deletes: Row[] = [];
     const updates: Row[] = [];
-    for (const cell of changed) {
-      const old = cell.loaded === undefined ? undefined : decodeStored(cell.loaded);
-      const hasMoved = old !== undefined && old.time !== cell.time;
+    for (const slot of changed) {
+      const { start } = slot;
+      const old = slot.loaded === undefined ? undefined : decodeStored(slot.loaded);
+      const hasMoved = old !== undefined && old.time !== slot.time;
       if (hasMoved) {
-        const { window } = layout.addressOf(cell.key!, old.time);
-        const row = accumulation.update(cell.changedBy!, undefined, old.time, window, old.value);
+        const window = { start, end: old.time };
+        const row = accumulation.update(slot.changedBy!, undefined, old.time, window, old.value);
         row.clock = context.previousMark;
         deletes.push(row);
       }
-      if (cell.value === undefined) continue;
-      const row = accumulation.latest(cell, layout.addressOf(cell.key!, cell.time).window);
+      if (slot.value === undefined) continue;
+      const row = accumulation.latest(slot, { start, end: slot.time });
       if (hasMoved) row.previous = undefined;
       updates.push(row);
     }
@@ -90,13 +91,13 @@ export function sessionAggregate(
   return {
     takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
-      sessions = new StoredSessions(context, layout.prefix);
+      sessions = new StoredSessions(context, ends.layout.prefix);
       await sessions.load(spansOf(rows, 2 * gap, firstTimeOf), gap);
       const updates = sessions.cells.apply(
         rows.map((row) => ({ row })),
         add,
       );
-      const changed = sessions.cells.changed();
+      const changed = sessions.save();
       ends.track(changed);
       return accumulation.emitsLatest ? netChanges(changed) : updates;
     },

@@ -27,21 +27,20 @@ export function slidingAggregate(
   const { size } = windows;
   const accumulation = new Accumulation(operation, context);
   const ends = endsOf(operation, windows, accumulation, context);
-  const { layout } = ends;
   let timelines: Timelines;
 
   const windowBefore = (id: string, start: number): Cell | undefined => {
     const slots = timelines.slotsOf(id);
     let place = timelines.countThrough(slots, start) - 1;
-    while (place >= 0 && slots[place]!.cell.value === undefined) place--;
-    return slots[place]?.cell;
+    while (place >= 0 && slots[place]!.value === undefined) place--;
+    return slots[place];
   };
 
   /** The time of the key's record before `time`. Windows that start earlier may hold later ones. */
   const recordBefore = (id: string, time: number): number | undefined => {
     const slots = timelines.slotsOf(id);
     for (let place = timelines.countThrough(slots, time) - 1; place >= 0; place--) {
-      const { cell } = slots[place]!;
+      const cell = slots[place]!;
       if (cell.value !== undefined && cell.time < time) return cell.time;
     }
     return undefined;
@@ -50,7 +49,7 @@ export function slidingAggregate(
   /** Makes the window at `start` if the records so far put anything in it. */
   const copyInto = (row: Row, start: number): Cell | undefined => {
     const source = windowBefore(row.id!, start);
-    const { cell } = timelines.slotAt(row.id!, start);
+    const cell = timelines.slotAt(row.id!, start);
     if (cell.value !== undefined || !source || source.time < start) return undefined;
     timelines.cells.set(cell, accumulation.own(source.value), source.time, row);
     return cell;
@@ -68,7 +67,7 @@ export function slidingAggregate(
     const from = Math.max(entering, firstOpen);
     const existing = slots
       .slice(timelines.countThrough(slots, from - 1), timelines.countThrough(slots, time))
-      .filter(({ cell }) => cell.value !== undefined)
+      .filter(({ value }) => value !== undefined)
       .map(({ start }) => start);
     const starts = [...new Set([...existing, ...fresh.filter((start) => start >= from)])].sort(
       (a, b) => a - b,
@@ -80,7 +79,7 @@ export function slidingAggregate(
     const leaving = copyInto(row, time + 1);
     const copied = starts[0] === entering ? copyInto(row, entering) : undefined;
     for (const start of starts) {
-      const { cell } = timelines.slotAt(id, start);
+      const cell = timelines.slotAt(id, start);
       accumulation.add(row, cell, timelines.cells, effects, { start, end: start + size }, true);
       if (cell === copied && accumulation.emitsEach) effects.rows.at(-1)!.previous = undefined;
     }
@@ -93,7 +92,7 @@ export function slidingAggregate(
   return {
     takesKeysApart: !accumulation.emitsEach,
     async process(rows) {
-      timelines = new Timelines(context, layout.prefix);
+      timelines = new Timelines(context, ends.layout.prefix);
       const spans = spansOf(rows, 2 * size + 2);
       const pages = await context.store.scanMany(
         spans.map(({ id, first, last }) => ({
@@ -106,11 +105,11 @@ export function slidingAggregate(
         rows.map((row) => ({ row })),
         add,
       );
-      const changed = timelines.cells.changed();
+      const changed = timelines.save();
       ends.track(changed);
       if (!accumulation.emitsLatest) return updates;
-      return changed.map((cell) =>
-        accumulation.latest(cell, layout.addressOf(cell.key!, cell.time).window),
+      return changed.map((slot) =>
+        accumulation.latest(slot, { start: slot.start, end: slot.start + size }),
       );
     },
     finish: (mark) => ends.finish(mark),

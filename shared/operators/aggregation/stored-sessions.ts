@@ -30,8 +30,8 @@ export class StoredSessions extends Timelines {
     const found: Slot[] = [];
     for (let place = this.countThrough(slots, last) - 1; place >= 0; place--) {
       const slot = slots[place]!;
-      if (slot.cell.value === undefined) continue;
-      if (slot.cell.time < first) break;
+      if (slot.value === undefined) continue;
+      if (slot.time < first) break;
       found.push(slot);
     }
     return found.reverse();

@@ -1,13 +1,20 @@
 import { decodeTime, encodeTime, TIME_LENGTH } from '../../formats/keys.js';
 import type { Entry } from '../../state/store.js';
 import type { StepContext } from '../operator.js';
-import { type Cell, Cells } from '../storage/cells.js';
+import { Cell, Cells } from '../storage/cells.js';
 import { countThrough } from '../storage/spans.js';
 
-/** A place where a key has, had or may get a window. */
-export interface Slot {
-  readonly start: number;
-  readonly cell: Cell;
+/** A place where a key has, had or may get a window. As a cell it has no key: `Timelines` saves it. */
+export class Slot extends Cell {
+  constructor(
+    readonly id: string,
+    readonly start: number,
+    text: string | undefined,
+  ) {
+    super(undefined);
+    this.loaded = this.saved = text;
+    this.restore();
+  }
 }
 
 const startOf = (slot: Slot): number => slot.start;
@@ -30,8 +37,9 @@ export class Timelines {
 
   /** Takes in what a scan found. Every window that the rows can touch must be taken in first. */
   takeIn(id: string, entries: readonly Entry[]): void {
+    const slots = this.slotsOf(id);
     for (const [key, text] of entries)
-      this.slotAt(id, decodeTime(key, key.length - TIME_LENGTH), text);
+      this.slotIn(slots, id, decodeTime(key, key.length - TIME_LENGTH), text);
   }
 
   /** The key's slots, by start. Some are empty. */
@@ -49,11 +57,32 @@ export class Timelines {
     return countThrough(slots, time, startOf);
   }
 
-  slotAt(id: string, start: number, text?: string): Slot {
-    const slots = this.slotsOf(id);
+  slotAt(id: string, start: number): Slot {
+    return this.slotIn(this.slotsOf(id), id, start, undefined);
+  }
+
+  /**
+   * Stores the slots that rows have changed, and returns them. They go by key and then by start,
+   * so a batch that is sorted by key writes in the store's own order, which saves sorting again.
+   */
+  save(): Slot[] {
+    const { store } = this.context;
+    const changed: Slot[] = [];
+    for (const slots of this.slotsById.values()) {
+      for (const slot of slots) {
+        if (slot.changedBy) changed.push(slot);
+        if (slot.saved === slot.loaded) continue;
+        if (slot.saved === undefined) store.delete(this.keyAt(slot.id, slot.start));
+        else store.put(this.keyAt(slot.id, slot.start), slot.saved);
+      }
+    }
+    return changed;
+  }
+
+  private slotIn(slots: Slot[], id: string, start: number, text: string | undefined): Slot {
     const place = this.countThrough(slots, start);
     if (place > 0 && slots[place - 1]!.start === start) return slots[place - 1]!;
-    const slot = { start, cell: this.cells.known(this.keyAt(id, start), text) };
+    const slot = new Slot(id, start, text);
     if (place === slots.length) slots.push(slot);
     else slots.splice(place, 0, slot);
     return slot;

@@ -1,14 +1,15 @@
+import { encodeTime } from '../../formats/keys.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { lastClosedEnd, type SessionWindows, type SlidingWindows } from '../../time/windows.js';
 import { behind, expiryMark, release } from '../marks.js';
 import type { Release, StepContext } from '../operator.js';
 import type { Row } from '../row.js';
-import type { Cell } from '../storage/cells.js';
 import { ClosedEnd } from '../storage/closed-end.js';
 import { timedRow } from '../storage/expiry.js';
 import { decodeStored, type Layout, timelineLayout } from '../storage/layout.js';
 import { PackedIndex, type Waiting } from '../storage/packed-index.js';
 import type { Accumulation } from './accumulate.js';
+import type { Slot } from './timelines.js';
 
 interface Lifetime {
   readonly store: string;
@@ -47,9 +48,13 @@ export class WindowEnds {
   }
 
   /** Notes which of the changed windows are new. */
-  track(changed: readonly Cell[]): void {
-    for (const { key, loaded, value, time } of changed)
-      if (loaded === undefined && value !== undefined) this.made.push(this.waiting(key!, time));
+  track(changed: readonly Slot[]): void {
+    const { windows } = this.lifetime;
+    for (const { id, start, loaded, value, time } of changed) {
+      if (loaded !== undefined || value === undefined) continue;
+      const end = windows.kind === 'sliding' ? start + windows.size : time;
+      this.made.push({ time: end, name: id + encodeTime(start) });
+    }
   }
 
   async finish(mark: number): Promise<Release> {
@@ -77,23 +82,18 @@ export class WindowEnds {
     return release(context, rows, passed, !closing.isDue(closedEnd));
   }
 
-  /** A window waits for its end. `time` is that of its newest record. */
-  private waiting(key: string, time: number): Waiting {
-    const { layout } = this;
-    return { time: layout.addressOf(key, time).window!.end, name: key.slice(layout.prefix.length) };
-  }
-
   /** Takes windows that end by `through` out of an index, each with its stored text. */
   private async due(index: PackedIndex, through: number): Promise<(Waiting & { text: string })[]> {
-    const keys = (await index.take(through)).map((name) => this.layout.prefix + name);
+    const names = await index.take(through);
+    const keys = names.map((name) => this.layout.prefix + name);
     const texts = await this.context.store.getMany(keys);
     // With entries left over, a window that ends after them must wait its turn.
     const limit = Math.min(through, index.nextTime ?? through);
     const windows = keys.flatMap((key, place) => {
       const text = texts[place];
       if (text === undefined) return [];
-      const { time, name } = this.waiting(key, decodeStored(text).time);
-      return { time, name, text };
+      const { window } = this.layout.addressOf(key, decodeStored(text).time);
+      return { time: window!.end, name: names[place]!, text };
     });
     index.add(windows.filter(({ time }) => time > limit));
     return windows.filter(({ time }) => time <= limit);

@@ -114,7 +114,7 @@ export class JoinStore {
       const [back, ahead] = this.reaches[side]!;
       const place = hashOf(id!) % BINS;
       for (let start = this.startOf(time - back); start <= time + ahead; start += this.width) {
-        const bins = this.buckets.get(start) ?? getOrCreate(this.buckets, start, () => []);
+        const bins = getOrCreate(this.buckets, start, () => []);
         if (bins[place]) continue;
         bins[place] = new Bin(start);
         getOrCreate(unread, start, () => [])[place] = bins[place];

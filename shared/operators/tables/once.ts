@@ -58,12 +58,12 @@ function oncePerSession(
             effects.rows.push(row);
           }
           const first = Math.min(start, earlier[0]?.start ?? start);
-          const last = Math.max(end, earlier.at(-1)?.cell.time ?? end);
-          for (const { cell } of earlier) cells.set(cell, undefined, 0, row);
-          cells.set(fired.slotAt(row.id!, first).cell, true, last, row);
+          const last = Math.max(end, earlier.at(-1)?.time ?? end);
+          for (const slot of earlier) cells.set(slot, undefined, 0, row);
+          cells.set(fired.slotAt(row.id!, first), true, last, row);
         },
       );
-      ends.track(cells.changed());
+      ends.track(fired.save());
       return passed;
     },
     async finish(mark) {
