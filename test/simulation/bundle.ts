@@ -13,7 +13,8 @@ const SCALED_DOWN: Edit[] = [
   ['engine/output/messages.ts', 'MAX_CHARACTERS = 300_000', 'MAX_CHARACTERS = 250'],
   ['formats/records.ts', 'BATCH_BYTES = 512 * 1024', 'BATCH_BYTES = 500'],
   ['engine/input/pages.ts', 'PAGE_RECORDS = 4_096', 'PAGE_RECORDS = 5'],
-  ['engine/input/source-intake.ts', 'PART = 2_048', 'PART = 4'],
+  ['engine/input/source-intake.ts', 'PART = 256', 'PART = 4'],
+  ['engine/input/source-intake.ts', 'PARTS_PER_FETCH = 8', 'PARTS_PER_FETCH = 1'],
   ['engine/input/shuffle-intake.ts', 'PART = 512', 'PART = 3'],
   ['operators/aggregation/combine.ts', 'SAMPLE = 4_096', 'SAMPLE = 3'],
 ];

@@ -14,8 +14,10 @@ import { isRepeat, RESERVED_HEADERS } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
 import { advance, firstOf, type Unread } from './position.js';
 
-/** Rows pass through the steps in parts this large, so that most die young. */
-const PART = 2_048;
+/** Rows pass through the steps in parts this large, so that they stay in the processor's cache. */
+const PART = 256;
+/** A step that fetches what its rows name makes a round trip for each part. */
+const PARTS_PER_FETCH = 8;
 
 /** A record further ahead of the wall clock than this is taken to have a wrong time. */
 const MAX_SKEW = 5 * 60_000;
@@ -27,6 +29,10 @@ const MAX_SKEW = 5 * 60_000;
 export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
   const { state, home, outbox } = batch;
   const flow = batch.openFlow();
+  const fetches = batch.stage.steps.some(
+    ({ operation: { kind } }) => kind === 'enrich' || kind === 'lookup',
+  );
+  const part = fetches ? PART * PARTS_PER_FETCH : PART;
   let order = 0;
   for (let page: Unread | undefined = unread; page; ) {
     const { records } = page;
@@ -34,7 +40,7 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
     let taken = 0;
     while (taken < records.length && !outbox.isFull) {
       const rows: Row[] = [];
-      for (const end = Math.min(taken + PART, records.length); taken < end; taken++) {
+      for (const end = Math.min(taken + part, records.length); taken < end; taken++) {
         const record = records[taken]!;
         if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
         const row = readRow(batch, record, order++);
