@@ -4,38 +4,42 @@ const UNIT_SPAN = 2 ** 17;
 const UNITS_PER_DIGIT = 3;
 const MOST_SORTED_BY_INSERTION = 16;
 
+/** The places of `texts`, in the order in which `<` puts them. Equal ones keep their order. */
+export function sortedPlaces(texts: readonly string[]): Int32Array {
+  const starts = new Int32Array(texts.length + 1);
+  for (let i = 0; i < texts.length; i++) starts[i + 1] = starts[i]! + texts[i]!.length;
+  return sortedSpans(texts.join(''), starts, starts.subarray(1));
+}
+
 /**
- * The places of `texts`, in the order in which `<` puts the first `lengths` units of each. Equal
- * ones keep their order.
+ * The same, for stretches of one text.
  *
  * Keys share long beginnings, which a sort by comparison reads again for every pair. This reads a
- * few units of each text into a number, sorts the numbers, and reads on only where they tie.
+ * few units of each into a number, sorts the numbers, and reads on only where they tie.
  */
-export function sortedPlaces(
-  texts: readonly string[],
-  lengths: readonly number[] = texts.map((text) => text.length),
-): Int32Array {
-  const places = new Int32Array(texts.length);
+export function sortedSpans(text: string, starts: Int32Array, ends: Int32Array): Int32Array {
+  const places = new Int32Array(ends.length);
   for (let i = 0; i < places.length; i++) places[i] = i;
-  const digits = new Float64Array(texts.length);
-  const ties = texts.length > 1 ? [0, texts.length, 0] : [];
+  const digits = new Float64Array(ends.length);
+  const ties = ends.length > 1 ? [0, ends.length, 0] : [];
   while (ties.length > 0) {
     const known = ties.pop()!;
     const to = ties.pop()!;
     const from = ties.pop()!;
 
-    const first = texts[places[from]!]!;
-    let shared = lengths[places[from]!]!;
+    const first = starts[places[from]!]!;
+    let shared = ends[places[from]!]! - first;
     let longest = shared;
     for (let i = from + 1; i < to; i++) {
-      const length = lengths[places[i]!]!;
+      const start = starts[places[i]!]!;
+      const length = ends[places[i]!]! - start;
       longest = Math.max(longest, length);
-      shared = agreeUpTo(first, texts[places[i]!]!, known, Math.min(shared, length));
+      shared = agreeUpTo(text, first, start, known, Math.min(shared, length));
     }
     const areEqual = shared === longest;
     for (let i = from; i < to; i++) {
       const place = places[i]!;
-      digits[i] = areEqual ? place : digitOf(texts[place]!, shared, lengths[place]!);
+      digits[i] = areEqual ? place : digitOf(text, starts[place]! + shared, ends[place]!);
     }
     sortTogether(digits, places, from, to);
 
@@ -47,16 +51,16 @@ export function sortedPlaces(
   return places;
 }
 
-function agreeUpTo(a: string, b: string, from: number, to: number): number {
+function agreeUpTo(text: string, a: number, b: number, from: number, to: number): number {
   let at = from;
-  while (at < to && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  while (at < to && text.charCodeAt(a + at) === text.charCodeAt(b + at)) at++;
   return at;
 }
 
-function digitOf(text: string, start: number, length: number): number {
+function digitOf(text: string, start: number, end: number): number {
   let digit = 0;
   for (let at = start; at < start + UNITS_PER_DIGIT; at++)
-    digit = digit * UNIT_SPAN + (at < length ? text.charCodeAt(at) + 1 : 0);
+    digit = digit * UNIT_SPAN + (at < end ? text.charCodeAt(at) + 1 : 0);
   return digit;
 }
 

@@ -39,37 +39,37 @@ export function encodeRow(row: Row, home?: Place, limit = MAX_RECORD_BYTES): str
   return line;
 }
 
-/** The length of the id that a line starts with. */
-export function idLength(line: string): number {
-  return line.indexOf('\t');
+/** Where the id ends, in the line that starts at `start`. */
+export function idEnd(lines: string, start: number): number {
+  return lines.indexOf('\t', start);
 }
 
 export function decodeRow(line: string, order: number, home?: Place): Row {
-  const idEnd = idLength(line);
-  const tagAt = idEnd + 1 + TIME_LENGTH;
+  const idLength = idEnd(line, 0);
+  const tagAt = idLength + 1 + TIME_LENGTH;
   const lagEnd = fieldEnd(line, tagAt + 1);
   const originEnd = fieldEnd(line, lagEnd + 1);
   const extrasEnd = fieldEnd(line, originEnd + 1);
 
-  const time = decodeTime(line, idEnd + 1);
+  const time = decodeTime(line, idLength + 1);
   const lag = wholeNumberIn(line, tagAt + 1, lagEnd) ?? Number(line.slice(tagAt + 1, lagEnd));
   const valueText = line.slice(extrasEnd + 1);
   const origin = decodeOrigin(line, lagEnd + 1, originEnd, order, home);
   const row = new Row(
-    idEnd > 0 ? undefined : null,
+    idLength > 0 ? undefined : null,
     decodeValue(valueText),
     time,
     time + lag,
     origin,
   );
-  if (idEnd > 0) row.id = line.slice(0, idEnd);
+  if (idLength > 0) row.id = line.slice(0, idLength);
   row.valueText = valueText;
   row.tag = line.charCodeAt(tagAt) - ZERO;
   if (extrasEnd > originEnd + 1) {
     const [window, headers, key] = decodeValue(line.slice(originEnd + 1, extrasEnd)) as Extras;
     row.window = window ?? undefined;
     row.headers = headers;
-    if (idEnd === 0) row.key = key;
+    if (idLength === 0) row.key = key;
   }
   return row;
 }

@@ -9,9 +9,11 @@ const MAX_PAGES = 48;
 /** The directory's brackets and memory figure, as base64. */
 const DIRECTORY_BYTES = 20;
 
-/** Packs ascending entries into blocks that are as near to `blockBytes` as it can. */
+/** Packs ascending entries into blocks that are as full as the layout, times `multiple`, allows. */
 export class BlockWriter {
   private readonly refs: BlockRef[] = [];
+  private readonly blockBytes: number;
+  private readonly pageBytes: number;
 
   private entries = new EntryList();
   private textLength = 0;
@@ -27,9 +29,11 @@ export class BlockWriter {
 
   constructor(
     private readonly staging: Staging,
-    private readonly blockBytes: number,
+    multiple: number,
   ) {
-    this.textLimit = staging.layout.pageBytes;
+    this.blockBytes = multiple * staging.layout.blockBytes;
+    this.pageBytes = multiple * staging.layout.pageBytes;
+    this.textLimit = this.pageBytes;
   }
 
   add(key: string, value: string): void {
@@ -54,8 +58,7 @@ export class BlockWriter {
   private closePage(): void {
     const { keys, values } = this.entries;
     if (keys.length === 0) return;
-    const { blockBytes } = this;
-    const { pageBytes } = this.staging.layout;
+    const { blockBytes, pageBytes } = this;
     const page = Page.of(this.entries);
     const encoded = page.encode();
     const last = detach(keys.at(-1)!);
@@ -99,7 +102,7 @@ export class BlockWriter {
     this.hashes = [];
     this.tombstones = 0;
     this.bytes = DIRECTORY_BYTES;
-    this.textLimit = this.staging.layout.pageBytes;
+    this.textLimit = this.pageBytes;
   }
 }
 

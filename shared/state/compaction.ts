@@ -110,8 +110,7 @@ export class Compaction {
     if (changes) lastKeys.push(changes.key(changes.length - 1));
     const end = `${lastKeys.sort().at(-1)}\0`;
     const isLargeFlush = sources.length === 0 && changes!.length >= LARGE_FLUSH;
-    const blockBytes = this.staging.layout.blockBytes * (isLargeFlush ? LARGE_BLOCK : 1);
-    const writer = new BlockWriter(this.staging, blockBytes);
+    const writer = new BlockWriter(this.staging, isLargeFlush ? LARGE_BLOCK : 1);
     let work = 0;
 
     for (const [from, to] of gaps(this.dropped, sources[0]?.floor ?? '', end)) {

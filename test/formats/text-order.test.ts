@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { sortedPlaces } from '../../shared/formats/text-order.js';
+import { sortedPlaces, sortedSpans } from '../../shared/formats/text-order.js';
 
 const text = fc.string({
   unit: fc.constantFrom('\0', 'a', 'b', 'aaaaaaa', '\ud83d', '\uffff'),
@@ -20,12 +20,17 @@ test('texts are sorted as < sorts them, and equal ones keep their order', () => 
   );
 });
 
-test('what lies past a given length plays no part', () => {
+test('what lies between spans plays no part', () => {
   fc.assert(
     fc.property(texts, (list) => {
-      const longer = list.map((each, place) => each + list.at(-place));
-      const lengths = list.map((each) => each.length);
-      expect([...sortedPlaces(longer, lengths)]).toEqual(byComparison(list));
+      let whole = '';
+      const [starts, ends] = [new Int32Array(list.length), new Int32Array(list.length)];
+      for (const [place, each] of list.entries()) {
+        starts[place] = whole.length;
+        ends[place] = whole.length + each.length;
+        whole += each + list.at(-place);
+      }
+      expect([...sortedSpans(whole, starts, ends)]).toEqual(byComparison(list));
     }),
     { seed: 2 },
   );

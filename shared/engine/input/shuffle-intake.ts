@@ -1,30 +1,22 @@
 import { Refusal } from '../../errors.js';
 import type { LogRecord } from '../../formats/records.js';
-import { sortedPlaces } from '../../formats/text-order.js';
 import { getOrCreate } from '../../maps.js';
 import type { Flow } from '../../operators/flow.js';
 import { Row } from '../../operators/row.js';
-import { decodeRow, idLength } from '../../operators/row-codec.js';
 import { END_OF_TIME, START_OF_TIME } from '../../time/event-time.js';
 import { type Envelope, openMessage } from '../output/messages.js';
 import type { Batch } from '../task/batch.js';
 import { Superseded, stop } from '../task/signals.js';
 import { numberFor, setNumber } from '../task/state.js';
+import { Inbox } from './inbox.js';
 
 /** Where the steps allow it, rows pass through them in parts this large, so that most die young. */
 const PART = 512;
 
-/** The lines that one message has for one step. `order` is the first one's place in the batch. */
-interface Parcel {
-  readonly lines: readonly string[];
-  readonly envelope: Envelope;
-  readonly order: number;
-}
-
 /** Reads an internal topic: takes each sender's messages once and in order, and their marks. */
 export async function takeMessages(batch: Batch, records: readonly LogRecord[]): Promise<Flow> {
   const { state, stage } = batch;
-  const received = new Map<number, Parcel[]>();
+  const received = new Map<number, Inbox>();
   let order = 0;
   for (const record of records) {
     const message = openMessage(record.value);
@@ -43,62 +35,26 @@ export async function takeMessages(batch: Batch, records: readonly LogRecord[]):
       );
       if (batch.deployment.manifest.stages[stage.name]!.droppedStores?.includes(channel)) continue;
       if (place < 0) throw new Superseded();
-      getOrCreate(received, place, () => []).push({ lines, envelope, order });
-      order += lines.length;
+      getOrCreate(received, place, () => new Inbox()).add(lines, envelope, order);
+      order += lines.count;
     }
   }
   state.mark = Math.max(state.mark, watermarkOf(batch));
   state.records += order;
   const flow = batch.openFlow();
   const whole = new Map<number, Row[]>();
-  for (const [place, parcels] of received) {
+  for (const [place, inbox] of received) {
     if (order > PART && flow.allows('takesKeysApart', place)) {
-      for (const rows of partsByKey(parcels)) await flow.push(new Map([[place, rows]]));
+      for (const rows of inbox.byKey(PART)) await flow.push(new Map([[place, rows]]));
     } else if (order > PART && flow.allows('takesParts', place)) {
-      for (const rows of partsOf(parcels, PART)) await flow.push(new Map([[place, rows]]));
+      for (const rows of inbox.inOrder(PART)) await flow.push(new Map([[place, rows]]));
     } else {
-      const [rows] = partsOf(parcels, Number.POSITIVE_INFINITY);
+      const [rows] = inbox.inOrder(Number.POSITIVE_INFINITY);
       whole.set(place, rows!);
     }
   }
   await flow.push(whole);
   return flow;
-}
-
-function* partsOf(parcels: readonly Parcel[], size: number): Generator<Row[]> {
-  let rows: Row[] = [];
-  for (const { lines, envelope, order } of parcels) {
-    for (let i = 0; i < lines.length; i++) {
-      if (rows.push(decodeRow(lines[i]!, order + i, envelope)) < size) continue;
-      yield rows;
-      rows = [];
-    }
-  }
-  yield rows;
-}
-
-/** In key order, so that each part also reads and writes one stretch of the store. */
-function* partsByKey(parcels: readonly Parcel[]): Generator<Row[]> {
-  const lines: string[] = [];
-  const senders: Envelope[] = [];
-  for (const parcel of parcels) {
-    for (const line of parcel.lines) {
-      lines.push(line);
-      senders.push(parcel.envelope);
-    }
-  }
-  const places = sortedPlaces(lines, lines.map(idLength));
-  let rows: Row[] = [];
-  for (let order = 0; order < places.length; order++) {
-    const place = places[order]!;
-    const row = decodeRow(lines[place]!, order, senders[place]);
-    if (rows.length >= PART && row.id !== rows.at(-1)!.id) {
-      yield rows;
-      rows = [];
-    }
-    rows.push(row);
-  }
-  yield rows;
 }
 
 function isNext({ deployment, state, stage, home }: Batch, envelope: Envelope): boolean {

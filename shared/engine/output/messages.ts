@@ -26,17 +26,20 @@ export interface Envelope extends Place {
 /** The rows of each channel, one to a line. */
 export type Channels = ReadonlyMap<string, readonly string[]>;
 
-type Header = [
-  format: number,
-  envelope: Envelope,
-  counts: [string, number][],
-  isCompressed: boolean,
-];
+/** One channel's rows, each ended by a newline. */
+export interface Lines {
+  readonly text: string;
+  readonly count: number;
+}
+
+type Size = [channel: string, count: number, length: number];
+
+type Header = [format: number, envelope: Envelope, sizes: Size[], isCompressed: boolean];
 
 export interface Message {
   readonly envelope: Envelope;
   /** Expands only when called, so a repeat costs nothing. */
-  channels(): Channels;
+  channels(): ReadonlyMap<string, Lines>;
 }
 
 /** Splits rows among as few messages as hold them. No rows still make one, for a mark. */
@@ -62,12 +65,17 @@ export function pack(channels: Channels): Channels[] {
   return parts;
 }
 
-/** One line of JSON that names the sender and counts each channel's rows, and then the rows. */
+/** One line of JSON that names the sender and measures each channel's rows, and then the rows. */
 export function sealMessage(envelope: Envelope, channels: Channels): Buffer {
-  const counts = [...channels].map(([channel, lines]) => [channel, lines.length]);
-  const text = [...channels.values()].map((lines) => lines.join('\n')).join('\n');
+  const sizes: Size[] = [];
+  let text = '';
+  for (const [channel, lines] of channels) {
+    const own = `${lines.join('\n')}\n`;
+    sizes.push([channel, lines.length, own.length]);
+    text += own;
+  }
   const isCompressed = text.length >= MIN_COMPRESSED;
-  const header = `${MAGIC}${JSON.stringify([FORMAT, envelope, counts, isCompressed])}\n`;
+  const header = `${MAGIC}${JSON.stringify([FORMAT, envelope, sizes, isCompressed])}\n`;
   if (!isCompressed) return Buffer.from(header + text);
   return Buffer.concat([
     Buffer.from(header),
@@ -81,7 +89,7 @@ export function openMessage(bytes: Buffer | null): Message | undefined {
   if (!bytes || headerEnd < 0 || bytes.toString('latin1', 0, MAGIC.length + 1) !== `${MAGIC}[`)
     return undefined;
   const header = bytes.toString('utf8', MAGIC.length, headerEnd);
-  const [format, envelope, counts, isCompressed] = JSON.parse(header) as Header;
+  const [format, envelope, sizes, isCompressed] = JSON.parse(header) as Header;
   if (format > FORMAT) {
     throw stop(
       'MESSAGE_FORMAT',
@@ -92,8 +100,14 @@ export function openMessage(bytes: Buffer | null): Message | undefined {
     envelope,
     channels() {
       const body = bytes.subarray(headerEnd + 1);
-      const lines = (isCompressed ? expandBytes(body) : body).toString().split('\n');
-      return new Map(counts.map(([channel, count]) => [channel, lines.splice(0, count)]));
+      const text = (isCompressed ? expandBytes(body) : body).toString();
+      let end = 0;
+      return new Map(
+        sizes.map(([channel, count, length]) => {
+          end += length;
+          return [channel, { text: text.slice(end - length, end), count }];
+        }),
+      );
     },
   };
 }

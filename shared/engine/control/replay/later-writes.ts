@@ -129,7 +129,9 @@ export class LaterWrites {
     const sender = `${envelope.stage} ${envelope.partition} ${envelope.epoch}`;
     if (envelope.number <= (this.received.get(sender) ?? 0)) return [];
     this.received.set(sender, envelope.number);
-    return [...message.channels().values()].flat().map((line) => decodeRow(line, 0, envelope));
+    return [...message.channels().values()]
+      .flatMap(({ text, count }) => text.split('\n', count))
+      .map((line) => decodeRow(line, 0, envelope));
   }
 }
 
