@@ -3,6 +3,7 @@ const UNIT_SPAN = 2 ** 17;
 /** As many as a number holds exactly. */
 const UNITS_PER_DIGIT = 3;
 const MOST_SORTED_BY_INSERTION = 16;
+const EQUAL = -1;
 
 /** The places of `texts`, in the order in which `<` puts them. Equal ones keep their order. */
 export function sortedPlaces(texts: readonly string[]): Int32Array {
@@ -18,37 +19,61 @@ export function sortedPlaces(texts: readonly string[]): Int32Array {
  * few units of each into a number, sorts the numbers, and reads on only where they tie.
  */
 export function sortedSpans(text: string, starts: Int32Array, ends: Int32Array): Int32Array {
-  const places = new Int32Array(ends.length);
-  for (let i = 0; i < places.length; i++) places[i] = i;
-  const digits = new Float64Array(ends.length);
-  const ties = ends.length > 1 ? [0, ends.length, 0] : [];
-  while (ties.length > 0) {
-    const known = ties.pop()!;
-    const to = ties.pop()!;
-    const from = ties.pop()!;
-
-    const first = starts[places[from]!]!;
-    let shared = ends[places[from]!]! - first;
-    let longest = shared;
-    for (let i = from + 1; i < to; i++) {
-      const start = starts[places[i]!]!;
-      const length = ends[places[i]!]! - start;
-      longest = Math.max(longest, length);
-      shared = agreeUpTo(text, first, start, known, Math.min(shared, length));
-    }
-    const areEqual = shared === longest;
-    for (let i = from; i < to; i++) {
-      const place = places[i]!;
-      digits[i] = areEqual ? place : digitOf(text, starts[place]! + shared, ends[place]!);
-    }
-    sortTogether(digits, places, from, to);
-
-    for (let start = from, end = from + 1; start < to; start = end++) {
-      while (end < to && digits[end] === digits[start]) end++;
-      if (end - start > 1) ties.push(start, end, shared);
-    }
+  const places = new Int32Array(ends.length).map((_, place) => place);
+  const sorting = { text, starts, ends, places, digits: new Float64Array(ends.length) };
+  const ties: Tie[] = ends.length > 1 ? [{ from: 0, to: ends.length, known: 0 }] : [];
+  for (let tie = ties.pop(); tie; tie = ties.pop()) {
+    const shared = sharedLength(sorting, tie);
+    readDigits(sorting, tie, shared);
+    sortTogether(sorting.digits, places, tie.from, tie.to);
+    findTies(sorting.digits, tie, shared, ties);
   }
   return places;
+}
+
+interface Sorting {
+  readonly text: string;
+  readonly starts: Int32Array;
+  readonly ends: Int32Array;
+  /** The order so far, and a number for each place in it. */
+  readonly places: Int32Array;
+  readonly digits: Float64Array;
+}
+
+/** A stretch of the order whose spans agree on their first `known` units. */
+interface Tie {
+  readonly from: number;
+  readonly to: number;
+  readonly known: number;
+}
+
+/** How many units the tie's spans all start with, or `EQUAL`. */
+function sharedLength({ text, starts, ends, places }: Sorting, { from, to, known }: Tie): number {
+  const first = starts[places[from]!]!;
+  let shared = ends[places[from]!]! - first;
+  let longest = shared;
+  for (let i = from + 1; i < to; i++) {
+    const start = starts[places[i]!]!;
+    const length = ends[places[i]!]! - start;
+    longest = Math.max(longest, length);
+    shared = agreeUpTo(text, first, start, known, Math.min(shared, length));
+  }
+  return shared === longest ? EQUAL : shared;
+}
+
+function readDigits(sorting: Sorting, { from, to }: Tie, shared: number): void {
+  const { text, starts, ends, places, digits } = sorting;
+  for (let i = from; i < to; i++) {
+    const place = places[i]!;
+    digits[i] = shared === EQUAL ? place : digitOf(text, starts[place]! + shared, ends[place]!);
+  }
+}
+
+function findTies(digits: Float64Array, { from, to }: Tie, known: number, ties: Tie[]): void {
+  for (let start = from, end = from + 1; start < to; start = end++) {
+    while (end < to && digits[end] === digits[start]) end++;
+    if (end - start > 1) ties.push({ from: start, to: end, known });
+  }
 }
 
 function agreeUpTo(text: string, a: number, b: number, from: number, to: number): number {

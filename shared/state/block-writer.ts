@@ -75,7 +75,7 @@ export class BlockWriter {
 
     // The next page is cut to the room that is left, supposing that it compresses a little worse.
     const room = blockBytes - this.bytes;
-    this.textLimit = Math.min(pageBytes, (0.85 * room * this.textLength) / bytes);
+    this.textLimit = Math.min(pageBytes, Math.floor((0.85 * room * this.textLength) / bytes));
     if (room < blockBytes / 32 || this.pages.length === MAX_PAGES) this.closeBlock();
     this.entries = new EntryList();
     this.textLength = 0;

@@ -124,17 +124,16 @@ export class Compaction {
         ref.last < to &&
         merger.isAloneUpTo(ref.last);
 
-      for (let front = merger.front; front; front = merger.front) {
-        if (work + merger.bytesPassed >= budget) {
+      for (;;) {
+        // With no older run, a tombstone has nothing left to hide.
+        copyEntries(merger, writer, !isOldest, budget - work);
+        const { front } = merger;
+        if (!front) break;
+        if (work + merger.bytesPassed >= budget || !front.unopened) {
           return { blocks: writer.finish(), floor: front.key, work: budget };
         }
         const ref = front.unopened;
-        if (!ref) {
-          const { key, value } = front;
-          // With no older run, a tombstone has nothing left to hide.
-          if (value !== TOMBSTONE || !isOldest) writer.add(key, value);
-          merger.next();
-        } else if (canMove(ref)) {
+        if (canMove(ref)) {
           writer.adopt(ref);
           work += ref.bytes * MOVE_COST;
           merger.next();
@@ -156,6 +155,21 @@ export class Compaction {
       (ref) => isLive(ref) && spans.some(([from, to]) => ref.last >= from && ref.first < to),
     );
     return touched.filter((ref) => !staysLive(ref));
+  }
+}
+
+/** Stops at the end, at a block that is not open, or once the merger has passed `bytes`. */
+function copyEntries(
+  merger: Merger,
+  to: BlockWriter,
+  keepsTombstones: boolean,
+  bytes: number,
+): void {
+  for (let { front } = merger; front && !front.unopened; { front } = merger) {
+    if (merger.bytesPassed >= bytes) return;
+    const { key, value } = front;
+    if (value !== TOMBSTONE || keepsTombstones) to.add(key, value);
+    merger.next();
   }
 }
 

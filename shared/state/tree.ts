@@ -107,26 +107,8 @@ class Lookup {
   }
 
   search(refs: readonly BlockRef[], wanted: readonly number[]): Promise<unknown> | undefined {
-    const groups: (number[] | undefined)[] = new Array(refs.length);
-    let position = 0;
-    for (const i of wanted) {
-      const key = this.keys[i]!;
-      let ref = refs[position];
-      // Keys that come in order mostly lie in the same block as the one before.
-      if (!ref || key > ref.last || key < ref.first) {
-        position = seekRef(refs, key);
-        ref = refs[position];
-        if (!ref || key < ref.first) continue;
-      }
-      if (ref.filter && !mayHold(ref.filter, this.hashes[i]!)) continue;
-      const group = groups[position];
-      if (group) group.push(i);
-      else groups[position] = [i];
-    }
     const fetching: Promise<unknown>[] = [];
-    for (const [position, group] of groups.entries()) {
-      if (!group) continue;
-      const ref = refs[position]!;
+    for (const [ref, group] of this.byBlock(refs, wanted)) {
       const block = ref.index ? readIndex(this.reader, ref) : readData(this.reader, ref);
       const fetch =
         block instanceof Promise
@@ -135,6 +117,25 @@ class Lookup {
       if (fetch) fetching.push(fetch);
     }
     return fetching.length > 0 ? Promise.all(fetching) : undefined;
+  }
+
+  /** The keys that each block may hold. */
+  private byBlock(refs: readonly BlockRef[], wanted: readonly number[]): Map<BlockRef, number[]> {
+    const groups = new Map<BlockRef, number[]>();
+    let ref = refs[0]!;
+    for (const i of wanted) {
+      const key = this.keys[i]!;
+      // Keys that come in order mostly lie in the same block as the one before.
+      if (key > ref.last || key < ref.first) {
+        ref = refs[Math.min(seekRef(refs, key), refs.length - 1)]!;
+        if (key > ref.last || key < ref.first) continue;
+      }
+      if (ref.filter && !mayHold(ref.filter, this.hashes[i]!)) continue;
+      const group = groups.get(ref);
+      if (group) group.push(i);
+      else groups.set(ref, [i]);
+    }
+    return groups;
   }
 
   private searchBlock(
