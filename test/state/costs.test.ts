@@ -132,15 +132,15 @@ describe('compaction', () => {
   });
 
   test('a dropped range frees its blocks without reading or writing any', async () => {
-    const { open, stored, reached, contents } = world({});
-    const entries = rows(0, 60_000);
+    const { open, stored, reached, contents } = world({ blockBytes: 12_000, pageBytes: 6_000 });
+    const entries = rows(0, 8_000);
     await open().write(putting(entries));
     const { write, link } = open();
-    await write((draft) => draft.dropRange('k', keyAt(59_000)));
+    await write((draft) => draft.dropRange('k', keyAt(7_600)));
     expect(link.blockCalls('delete').length).toBeGreaterThan(8);
     expect(link.blockCalls('create')).toEqual([]);
-    expect(link.blockCalls('read').length).toBeLessThanOrEqual(4); // The indexes.
-    expect(await contents()).toEqual(entries.slice(59_000));
+    expect(link.blockCalls('read').length).toBeLessThanOrEqual(2); // The indexes.
+    expect(await contents()).toEqual(entries.slice(7_600));
     expect(await stored()).toEqual(await reached());
   });
 });
