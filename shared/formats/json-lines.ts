@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { decodeValueOf, isTombstone, type LogRecord } from './records.js';
 
 /** JSON objects, one to a line, byte for byte as they were written. */
 export interface JsonLines {
@@ -6,11 +7,15 @@ export interface JsonLines {
   readonly count: number;
   /** Every field that any of them has. */
   readonly fields: readonly string[];
+  /** Lets `bytes` be overwritten. */
+  release(): void;
 }
 
 const NEWLINE = 0x0a;
 /** Lines are checked in pieces that are still in the processor's cache. */
 const PIECE_BYTES = 64 * 1024;
+/** Memory that is never written costs nothing, and each move costs a copy. */
+const GROWTH = 8;
 /** Each lesson compiles a pattern, so lines that keep bringing new fields are not worth it. */
 const MAX_LESSONS = 64;
 /** Each level doubles the pattern. */
@@ -33,41 +38,58 @@ function anyValue(depth: number): string {
   return `(?:${SCALAR}|${objectOf(STRING, inner)}|${listOf('\\[', inner, '\\]')})`;
 }
 
+let spares: WeakRef<Buffer[]> | undefined;
+
+/** Fresh memory costs more than filling it does. The spares last while any lines are in use. */
+function spareBuffers(): Buffer[] {
+  const buffers = spares?.deref() ?? [];
+  spares = new WeakRef(buffers);
+  return buffers;
+}
+
 /** Joins values without parsing them, for as long as each is surely a JSON object on one line. */
 export class JsonLineWriter {
   count = 0;
   size = 0;
   private checked = 0;
+  private readonly spares = spareBuffers();
+  private buffer = this.spares.pop() ?? Buffer.alloc(0);
+  private readonly reader = {
+    decode: (value: Buffer) => this.append(value, 0, value.length),
+    decodeInPlace: this.append.bind(this),
+  };
   private readonly check: LineCheck;
 
-  /** `allows` must agree to their fields. `buffer` is overwritten, or replaced by a larger one. */
-  constructor(
-    allows: (fields: readonly string[]) => boolean,
-    public buffer: Buffer = Buffer.alloc(0),
-  ) {
+  /** `allows` must agree to their fields. */
+  constructor(allows: (fields: readonly string[]) => boolean) {
     this.check = new LineCheck(allows);
   }
 
   /** False if this value or an earlier one will not do. The writer is then of no more use. */
-  add(value: Buffer | null): boolean {
-    if (value === null) return false;
-    const end = this.size + value.length;
-    if (end >= this.buffer.length) {
-      const larger = Buffer.allocUnsafe(4 * end + 1);
-      this.buffer.copy(larger, 0, 0, this.size);
-      this.buffer = larger;
-    }
-    this.buffer.set(value, this.size);
-    this.buffer[end] = NEWLINE;
-    this.size = end + 1;
-    this.count++;
-    return end - this.checked < PIECE_BYTES || this.checkRest();
+  add(record: LogRecord): boolean {
+    if (isTombstone(record)) return false;
+    decodeValueOf(record, this.reader);
+    return this.size - this.checked < PIECE_BYTES || this.checkRest();
   }
 
   finish(): JsonLines | undefined {
     const { buffer, size, count, check } = this;
     if (!this.checkRest()) return undefined;
-    return { bytes: buffer.subarray(0, size - 1), count, fields: check.fields };
+    const release = (): void => void this.spares.push(buffer);
+    return { bytes: buffer.subarray(0, size - 1), count, fields: check.fields, release };
+  }
+
+  private append(batch: Buffer, start: number, end: number): void {
+    const needed = this.size + end - start + 1;
+    if (needed > this.buffer.length) {
+      const larger = Buffer.allocUnsafe(GROWTH * needed);
+      this.buffer.copy(larger, 0, 0, this.size);
+      this.buffer = larger;
+    }
+    batch.copy(this.buffer, this.size, start, end);
+    this.buffer[needed - 1] = NEWLINE;
+    this.size = needed;
+    this.count++;
   }
 
   private checkRest(): boolean {

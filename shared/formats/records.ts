@@ -60,8 +60,10 @@ export function isTombstone(record: LogRecord): boolean {
   return record instanceof StoredRecord ? record.isTombstone : record.value === null;
 }
 
+type Decoder = Pick<Format, 'decode' | 'decodeInPlace'>;
+
 /** For a record that is not a tombstone. */
-export function decodeValueOf(record: LogRecord, format: Format): unknown {
+export function decodeValueOf(record: LogRecord, format: Decoder): unknown {
   return record instanceof StoredRecord && format.decodeInPlace
     ? record.decodeInPlace(format)
     : format.decode(record.value!);
@@ -228,7 +230,7 @@ class StoredRecord implements LogRecord {
     return this.valueLength < 0;
   }
 
-  decodeInPlace(format: Format): unknown {
+  decodeInPlace(format: Decoder): unknown {
     return format.decodeInPlace!(this.bytes, this.valueEnd - this.valueLength, this.valueEnd);
   }
 

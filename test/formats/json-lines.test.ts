@@ -1,11 +1,18 @@
 import { expect, it } from 'vitest';
 import { json } from '../../shared/formats/builtin.js';
 import { JsonLineWriter } from '../../shared/formats/json-lines.js';
+import { BatchWriter, changed, readBatch } from '../../shared/formats/records.js';
 import { Chance } from '../simulation/chance.js';
 
 function join(texts, allows = (_fields) => true) {
   const writer = new JsonLineWriter(allows);
-  const isSound = texts.every((text) => writer.add(text === null ? null : Buffer.from(text)));
+  const batches = new BatchWriter();
+  for (const [place, text] of texts.entries()) batches.add(place % 3 ? `${place}` : null, text, 0);
+  const records = batches.finish().flatMap((batch) => readBatch(batch, 0));
+  // Some hosts deliver records that lie in no batch.
+  const isSound = records.every((record) =>
+    writer.add(record.offset % 7 ? record : changed(record)),
+  );
   return isSound ? writer.finish() : undefined;
 }
 

@@ -12,9 +12,6 @@ import { copyOf } from '../task/state.js';
 import type { Change } from '../task/task.js';
 import { advance, type Unread } from './position.js';
 
-/** A task's last load has gone out by the time it reads its next, which can have the same memory. */
-const buffers = new WeakMap<Head, WeakRef<Buffer>>();
-
 /**
  * Commits records that make a whole load just as they are, which is how a connector meets a
  * backlog. They pass through no step, and the outbox stores only their offsets. Undefined if any
@@ -34,18 +31,17 @@ export async function forward(
 
   const state = copyOf(head.stateOf(base));
   const home = { topic: head.stage.topic, partition: head.partition };
-  const writer = new JsonLineWriter(project.from.areRows, buffers.get(head)?.deref());
+  const writer = new JsonLineWriter(project.from.areRows);
   const offsets: [number, number][] = [];
   for (let page: Unread | undefined = unread; page; page = await page.more?.()) {
     for (const record of page.records) {
       if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
-      if (sizeOf(record) > MAX_RECORD_BYTES || !writer.add(record.value)) return undefined;
+      if (sizeOf(record) > MAX_RECORD_BYTES || !writer.add(record)) return undefined;
       addToRuns(offsets, record.offset);
     }
     state.records += page.records.length;
     advance(state, page, runtime.now());
   }
-  buffers.set(head, new WeakRef(writer.buffer));
   const { count, size } = writer;
   const isLoad = fillsLoad(buffer.target, count, size) || size > tuning.batch.bytes / 2;
   // A small load costs little to store, and then does not depend on the topic's retention.

@@ -22,7 +22,10 @@ export async function deliverWrites(
   delivery: Delivery,
 ): Promise<Rejected[]> {
   const lines = 'offsets' in writes ? writes.lines : undefined;
-  if (lines && (await sink.tryLines?.(lines, delivery))) return [];
+  if (lines && (await sink.tryLines?.(lines, delivery))) {
+    lines.release();
+    return [];
+  }
   const rows = 'rows' in writes ? writes.rows : await readForwarded(head, state, writes.offsets);
   const rejections = await sink.write(rows.map(writeOf), delivery);
   return rejections.map(({ index, reason, message }) => {
