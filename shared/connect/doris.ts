@@ -70,7 +70,7 @@ function ownText({ origin }: SinkInput): string | undefined {
   const text = origin.record?.value?.toString();
   if (!text?.includes('"') || (text.includes('"payload"') && text.includes('"schema"')))
     return undefined;
-  return text.trim().replaceAll('\n', ' ').replaceAll('\r', ' ').replaceAll('\t', ' ');
+  return text.trim().replaceAll('\n', ' ').replaceAll('\r', ' ');
 }
 
 function refuseUnsupported(config: Config): void {

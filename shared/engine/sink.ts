@@ -36,7 +36,7 @@ export interface Sink {
    */
   write(writes: readonly SinkWrite[], delivery: Delivery): Promise<Rejection[]>;
   /**
-   * Opens a first delivery whose writes are forwarded records. False if it wrote nothing, since
+   * Opens a first delivery that has no deletes, with its bodies joined. False if it wrote nothing, since
    * some need a closer look: then `write` follows. That may be given a write with an empty body,
    * which only holds the place of a record that its topic no longer has.
    */

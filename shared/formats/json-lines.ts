@@ -14,8 +14,6 @@ export interface JsonLines {
 const NEWLINE = 0x0a;
 /** Lines are checked in pieces that are still in the processor's cache. */
 const PIECE_BYTES = 64 * 1024;
-/** Memory that is never written costs nothing, and each move costs a copy. */
-const GROWTH = 8;
 /** Each lesson compiles a pattern, so lines that keep bringing new fields are not worth it. */
 const MAX_LESSONS = 64;
 /** Each level doubles the pattern. */
@@ -72,6 +70,16 @@ export class JsonLineWriter {
     return this.size - this.checked < PIECE_BYTES || this.checkRest();
   }
 
+  /** The same for text that is already in lines. */
+  addLines(text: string): boolean {
+    // A UTF-16 unit takes at most three bytes.
+    this.makeRoom(3 * text.length + 1);
+    this.size += this.buffer.write(text, this.size);
+    this.buffer[this.size++] = NEWLINE;
+    for (let at = 0; at >= 0; at = text.indexOf('\n', at + 1)) this.count++;
+    return this.checkRest();
+  }
+
   finish(): JsonLines | undefined {
     const { buffer, size, count, check } = this;
     if (!this.checkRest()) return undefined;
@@ -80,16 +88,17 @@ export class JsonLineWriter {
   }
 
   private append(batch: Buffer, start: number, end: number): void {
-    const needed = this.size + end - start + 1;
-    if (needed > this.buffer.length) {
-      const larger = Buffer.allocUnsafe(GROWTH * needed);
-      this.buffer.copy(larger, 0, 0, this.size);
-      this.buffer = larger;
-    }
-    batch.copy(this.buffer, this.size, start, end);
-    this.buffer[needed - 1] = NEWLINE;
-    this.size = needed;
+    this.makeRoom(end - start + 1);
+    this.size += batch.copy(this.buffer, this.size, start, end);
+    this.buffer[this.size++] = NEWLINE;
     this.count++;
+  }
+
+  private makeRoom(bytes: number): void {
+    const { buffer, size } = this;
+    if (size + bytes <= buffer.length) return;
+    this.buffer = Buffer.allocUnsafe(2 * (size + bytes));
+    buffer.copy(this.buffer, 0, 0, size);
   }
 
   private checkRest(): boolean {

@@ -63,8 +63,8 @@ export interface Outputs {
   mark(stage: string, mark: number): void;
   publish(topic: string, record: Publication, time: number, headers: readonly Header[]): void;
   maxRecordBytes(topic: string): number;
-  /** A row that `writeOf` can read. A later one with the same key supersedes it. */
-  write(sink: string, row: Row): void;
+  /** A pack of writes. A later write with the same identity supersedes an earlier one. */
+  write(sink: string, pack: string): void;
   /** An id that no other row of this app has, and that a retry gives again or never commits. */
   nextId(): string;
 }

@@ -50,11 +50,12 @@ function storesOf(nodes: readonly Node[], stages: readonly Stage[]): StorePlan[]
 
 function sinksOf(nodes: readonly Node[]): SinkPlan[] {
   const projections = operationsOf(nodes, 'project');
-  return operationsOf(nodes, 'sink').map(({ sink, target }) => ({
-    name: sink,
-    target,
-    deletes: projections.some((each) => each.sink === sink && each.from.kind !== 'stream'),
-  }));
+  return operationsOf(nodes, 'sink').map(({ sink, target }) => {
+    const writers = projections.filter((each) => each.sink === sink);
+    const deletes = writers.some(({ from }) => from.kind !== 'stream');
+    const repeatsIds = deletes || writers.some((each) => each.target.hasOwnIds);
+    return { name: sink, target, deletes, supersedes: repeatsIds && !target.keepsEveryWrite };
+  });
 }
 
 function ownTopic(name: string, role: TopicPlan['role']): TopicPlan {

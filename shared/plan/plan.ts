@@ -66,6 +66,8 @@ export interface SinkPlan {
   readonly name: string;
   readonly target: SinkTarget;
   readonly deletes: boolean;
+  /** Whether a write can make an earlier one needless. */
+  readonly supersedes: boolean;
 }
 
 /** A record that failed, and in which kind of step. */

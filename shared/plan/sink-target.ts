@@ -5,7 +5,7 @@ import type { Meta } from './meta.js';
 export interface SinkWrite {
   /** Equal for writes to the same document or row. Writes are shuffled, and superseded, by it. */
   readonly identity: string;
-  /** JSON text with no tab or line break. For a delete, at least the fields that locate the row. */
+  /** JSON text on one line. For a delete, at least the fields that locate the row. */
   readonly body: string;
   readonly deleted: boolean;
 }

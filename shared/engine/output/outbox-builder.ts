@@ -3,6 +3,7 @@ import { shardOf } from '../../formats/keys.js';
 import { partitionOf } from '../../formats/partitioner.js';
 import { BatchWriter, type Header, type LogRecord, recordBytes } from '../../formats/records.js';
 import type { Outputs, Publication } from '../../operators/operator.js';
+import { packWrites, unpackWrites } from '../../operators/outputs/write-codec.js';
 import type { Place, Row } from '../../operators/row.js';
 import type { Step } from '../../plan/plan.js';
 import { START_OF_TIME } from '../../time/event-time.js';
@@ -34,7 +35,7 @@ export class OutboxBuilder implements Outputs {
   readonly deadLetters: { reason: Reason; offset: number }[] = [];
   private readonly shuffles = new Map<string, Shuffle>();
   private readonly writers = new Map<string, (PartitionWriter | undefined)[]>();
-  private readonly writes: Row[] = [];
+  private readonly packs: string[] = [];
   private readonly home: Place;
   private sink: string | undefined;
   private length = 0;
@@ -102,10 +103,10 @@ export class OutboxBuilder implements Outputs {
     );
   }
 
-  write(sink: string, row: Row): void {
+  write(sink: string, pack: string): void {
     this.sink = sink;
-    this.length += (row.key as string).length + (row.value as string).length;
-    this.writes.push(row);
+    this.length += pack.length;
+    this.packs.push(pack);
   }
 
   nextId(): string {
@@ -163,13 +164,14 @@ export class OutboxBuilder implements Outputs {
 
   /** Each row's last write, unless only the sink can tell the rows apart. */
   private writesFor(sink: string): Outbox['writes'] {
-    const rows = this.writes;
-    const { target } = this.head.environment.plan.sinks.find(({ name }) => name === sink)!;
-    if (target.keepsEveryWrite) return { sink, rows };
+    const { packs } = this;
+    const { supersedes } = this.head.environment.plan.sinks.find(({ name }) => name === sink)!;
+    if (!supersedes) return { sink, packs };
+    const rows = packs.flatMap(unpackWrites);
     const last = new Map<unknown, Row>();
     for (const row of rows) last.set(row.key, row);
-    const isDistinct = last.size === rows.length;
-    return { sink, rows: isDistinct ? rows : rows.filter((row) => last.get(row.key) === row) };
+    if (last.size === rows.length) return { sink, packs };
+    return { sink, packs: packWrites(rows.filter((row) => last.get(row.key) === row)) };
   }
 
   /** A record that is too large for a connector's queue is still among the app's own letters. */

@@ -1,12 +1,10 @@
 import type { JsonLines } from '../../formats/json-lines.js';
-import { decodeWrites, encodeWrites } from '../../operators/outputs/write-codec.js';
-import type { Row } from '../../operators/row.js';
 import type { Append } from '../log.js';
 import type { Runs } from './forwarded.js';
 
 /** For the stage's sink: each row's last write, or else records of its topic, as they are. */
 export type Writes = { readonly sink: string } & (
-  | { readonly rows: readonly Row[] }
+  | { readonly packs: readonly string[] }
   | {
       readonly offsets: Runs;
       /** Never stored. Spares the process that read the records from reading them again. */
@@ -23,6 +21,9 @@ export interface Outbox {
   readonly writes?: Writes | undefined;
 }
 
+/** No JSON text holds it. */
+const BETWEEN_PACKS = '\x1e';
+
 type Sized = Omit<Append, 'batches'> & {
   readonly batches: readonly (readonly [
     count: number,
@@ -32,7 +33,7 @@ type Sized = Omit<Append, 'batches'> & {
   ])[];
 };
 
-/** A line of JSON that describes the batches, then their bytes, then the sink's rows. */
+/** A line of JSON that describes the batches, then their bytes, then the sink's packs. */
 export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
   const sized = (appends: readonly Append[]): Sized[] =>
     appends.map((append) => ({
@@ -44,13 +45,13 @@ export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
         bytes.length,
       ]),
     }));
-  const rows = writes && 'rows' in writes ? encodeWrites(writes.rows) : '';
+  const packs = writes && 'packs' in writes ? writes.packs : [];
   const offsets = writes && 'offsets' in writes ? writes.offsets : null;
   const description = [sized(messages), sized(records), writes?.sink ?? null, offsets];
   return Buffer.concat([
     Buffer.from(`${JSON.stringify(description)}\n`),
     ...[...messages, ...records].flatMap((append) => append.batches.map((batch) => batch.bytes)),
-    Buffer.from(rows),
+    Buffer.from(packs.join(BETWEEN_PACKS)),
   ]);
 }
 
@@ -72,6 +73,6 @@ export function decodeOutbox(bytes: Buffer): Outbox {
     }));
   const outbox = { messages: filled(messages), records: filled(records) };
   if (sink === null) return outbox;
-  const writes = offsets ? { offsets } : { rows: decodeWrites(bytes.toString('utf8', at)) };
+  const writes = offsets ? { offsets } : { packs: bytes.toString('utf8', at).split(BETWEEN_PACKS) };
   return { ...outbox, writes: { sink, ...writes } };
 }

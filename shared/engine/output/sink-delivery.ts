@@ -1,5 +1,11 @@
 import { Refusal } from '../../errors.js';
-import { writeOf } from '../../operators/outputs/write-codec.js';
+import { type JsonLines, JsonLineWriter } from '../../formats/json-lines.js';
+import {
+  bodiesOf,
+  hasDeletes,
+  unpackWrites,
+  writeOf,
+} from '../../operators/outputs/write-codec.js';
 import type { Row } from '../../operators/row.js';
 import type { Delivery, Sink } from '../sink.js';
 import type { Head } from '../task/head.js';
@@ -21,17 +27,27 @@ export async function deliverWrites(
   sink: Sink,
   delivery: Delivery,
 ): Promise<Rejected[]> {
-  const lines = 'offsets' in writes ? writes.lines : undefined;
-  if (lines && (await sink.tryLines?.(lines, delivery))) {
+  const lines = sink.tryLines && !delivery.repeated ? linesOf(writes) : undefined;
+  if (lines && (await sink.tryLines!(lines, delivery))) {
     lines.release();
     return [];
   }
-  const rows = 'rows' in writes ? writes.rows : await readForwarded(head, state, writes.offsets);
+  const rows =
+    'packs' in writes
+      ? writes.packs.flatMap(unpackWrites)
+      : await readForwarded(head, state, writes.offsets);
   const rejections = await sink.write(rows.map(writeOf), delivery);
-  return rejections.map(({ index, reason, message }) => {
-    const row = rows[index]!;
-    // A letter is the same whether or not its row has been through the stored outbox.
-    Object.assign(row, { origin: { ...row.origin, record: undefined }, lineage: '' });
-    return { row, refusal: new Refusal(reason, message) };
-  });
+  return rejections.map(({ index, reason, message }) => ({
+    row: rows[index]!,
+    refusal: new Refusal(reason, message),
+  }));
+}
+
+function linesOf(writes: Writes): JsonLines | undefined {
+  if ('offsets' in writes) return writes.lines;
+  if (writes.packs.some(hasDeletes)) return undefined;
+  const writer = new JsonLineWriter(() => true);
+  return writes.packs.every((pack) => writer.addLines(bodiesOf(pack)))
+    ? writer.finish()
+    : undefined;
 }

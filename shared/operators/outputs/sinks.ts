@@ -9,19 +9,19 @@ import {
   type Operator,
   type StepContext,
 } from '../operator.js';
-import type { Row } from '../row.js';
+import { Row } from '../row.js';
 import { checkSize } from '../row-codec.js';
 import { LAST, prefixOf } from '../storage/layout.js';
 import { perRow } from '../storage/row-store.js';
 import { nextSerial } from '../storage/time-index.js';
 import { orDeleted } from '../tables/views.js';
-import { decodeWrites, encodeWrites, rowOfWrite } from './write-codec.js';
+import { packWrites, rowOfWrite } from './write-codec.js';
 
 /** Keeps an outbox, which is held in memory, of a size that a small instance can afford. */
 const MAX_BUFFER_BYTES = 16 * 1024 * 1024;
 const SHORT_ID = MAX_KEY_LENGTH / 8;
-/** Waiting writes are stored in entries of about this length. */
-const ENTRY_LENGTH = 24 * 1024;
+/** Tags a row whose value is a pack of writes. */
+const PACK = 2;
 
 function rowOf(write: SinkWrite, cause: Row): Row {
   const row = rowOfWrite(write, cause.time, cause.clock, cause.origin);
@@ -29,23 +29,29 @@ function rowOf(write: SinkWrite, cause: Row): Row {
   return row;
 }
 
+/** Names a row by its record: the same after a rebuild, and different if the topic is created anew. */
+function recordIds(idPrefix: string): (row: Row) => string {
+  // A batch's records are of one partition, and neighbours mostly share their time.
+  let start: string | undefined;
+  let [time, end] = [0, '-0'];
+  return ({ origin: { topic, partition, offset, record }, lineage }) => {
+    start ??= `${idPrefix}-${topic}-${partition}-`;
+    if (record!.timestamp !== time) {
+      time = record!.timestamp;
+      end = `-${time.toString(36)}`;
+    }
+    return start + offset + lineage + end;
+  };
+}
+
 /** Makes a write of each row. A stored table's writes stay under its keys, for `sinkRows`. */
 export function project({ target, from }: OperationOf<'project'>, context: StepContext): Operator {
-  // A number this large is slow to write, and neighbours mostly share it.
-  let [lastTime, lastTimeText] = [0, '0'];
-  const timeText = (time: number): string => {
-    if (time !== lastTime) [lastTime, lastTimeText] = [time, time.toString(36)];
-    return lastTimeText;
-  };
+  const recordIdOf = from.kind === 'stream' && recordIds(from.idPrefix);
   const defaultIdOf = (row: Row): string => {
     if (from.kind !== 'stream' && row.key !== null) {
       return row.window ? windowedKeyText(row.key as Key, row.window) : keyText(row.key as Key);
     }
-    const { topic, partition, offset, record } = row.origin;
-    // The same after a rebuild, and different if the topic is created anew.
-    return record && from.kind === 'stream'
-      ? `${from.idPrefix}-${topic}-${partition}-${offset}${row.lineage}-${timeText(record.timestamp)}`
-      : context.outputs.nextId();
+    return row.origin.record && recordIdOf ? recordIdOf(row) : context.outputs.nextId();
   };
   const inputOf = (row: Row): SinkInput => {
     // A spread here would cost more than parsing the record.
@@ -69,8 +75,8 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
       if (skips?.(input)) return;
       const write = target.toWrite(input);
       checkSize(write.body, MAX_RECORD_BYTES, 'record');
-      // Only a long one can be past the limit on keys.
       const written = rowOf(write, row);
+      // Only a long one can be past the limit on keys.
       if (write.identity.length > SHORT_ID) written.requireId();
       out.push(written);
     });
@@ -124,23 +130,26 @@ export function sinkBuffer(
   const prefix = prefixOf(store);
   const [countMemo, bytesMemo, sinceMemo] = [`${store} rows`, `${store} bytes`, `${store} since`];
   const stored = (memo: string): number => (memos[memo] as number | undefined) ?? 0;
-  const fresh: Row[] = [];
+  const fresh: string[] = [];
+  let [count, bytes] = [stored(countMemo), stored(bytesMemo)];
+  const rowOfPack = (pack: string): Row => {
+    const row = new Row(null, pack, now, now, context.timeOrigin);
+    row.tag = PACK;
+    return row;
+  };
   return {
     process(rows) {
-      for (const row of rows) fresh.push(row);
+      count += rows.length;
+      for (const { value } of rows) bytes += (value as string).length;
+      for (const pack of packWrites(rows)) fresh.push(pack);
       return NO_ROWS;
     },
     async finish(mark) {
-      const count = stored(countMemo) + fresh.length;
-      const bytes = fresh.reduce(
-        (sum, row) => sum + (row.value as string).length,
-        stored(bytesMemo),
-      );
       const since = (memos[sinceMemo] as number | undefined) ?? now;
       if (count === 0) return { rows: NO_ROWS, mark };
       if (!fillsLoad(target, count, bytes) && !context.flush && now < since + limits.ms) {
-        for (const rows of entriesOf(fresh))
-          context.store.put(prefix + encodeTime(nextSerial(context, store)), encodeWrites(rows));
+        for (const pack of fresh)
+          context.store.put(prefix + encodeTime(nextSerial(context, store)), pack);
         Object.assign(memos, { [countMemo]: count, [bytesMemo]: bytes, [sinceMemo]: since });
         context.dueAt(since + limits.ms);
         return { rows: NO_ROWS, mark };
@@ -149,19 +158,18 @@ export function sinkBuffer(
       if (entries.length > 0)
         context.store.dropRange(prefix, prefix + encodeTime(nextSerial(context, store)));
       for (const memo of [countMemo, bytesMemo, sinceMemo]) delete memos[memo];
-      return { rows: entries.flatMap(([, text]) => decodeWrites(text)).concat(fresh), mark };
+      return { rows: [...entries.map(([, pack]) => pack), ...fresh].map(rowOfPack), mark };
     },
   };
 }
 
-function* entriesOf(rows: readonly Row[]): Generator<Row[]> {
-  for (let [from, to] = [0, 0]; from < rows.length; from = to) {
-    for (let length = 0; to < rows.length && length < ENTRY_LENGTH; to++)
-      length += (rows[to]!.key as string).length + (rows[to]!.value as string).length;
-    yield rows.slice(from, to);
-  }
-}
-
 export function sink(operation: OperationOf<'sink'>, context: StepContext): Operator {
-  return eachRow(context, (row) => context.outputs.write(operation.sink, row));
+  return {
+    process(rows) {
+      const packs =
+        rows[0]?.tag === PACK ? rows.map(({ value }) => value as string) : packWrites(rows);
+      for (const pack of packs) context.outputs.write(operation.sink, pack);
+      return NO_ROWS;
+    },
+  };
 }

@@ -2,8 +2,9 @@ import type { SinkWrite } from '../../plan/sink-target.js';
 import { type Origin, Row } from '../row.js';
 
 const DELETE = 1;
-/** No JSON text holds it, so bodies need no escaping. */
-const SEPARATOR = '\x1e';
+/** A pack takes no more writes once it is this long. */
+const PACK_LENGTH = 24 * 1024;
+const [PLAIN, WITH_DELETES] = ['+', '-'];
 
 /** A column for each thing that a dead letter needs of a write. Times are less the first. */
 type Columns = [
@@ -27,8 +28,29 @@ export function writeOf(row: Row): SinkWrite {
   return { identity: row.key as string, body: row.value as string, deleted: row.tag === DELETE };
 }
 
-/** One or more writes as text with no tab or line break, for a buffer or an outbox. */
-export function encodeWrites(rows: readonly Row[]): string {
+/**
+ * Writes as a few long texts, which a buffer or an outbox can hold for less than it could rows.
+ * A pack is a sign of whether it deletes, its columns as JSON, and then each body on a line.
+ */
+export function packWrites(rows: readonly Row[]): string[] {
+  const packs: string[] = [];
+  for (let [from, to] = [0, 0]; from < rows.length; from = to) {
+    for (let length = 0; to < rows.length && length < PACK_LENGTH; to++)
+      length += (rows[to]!.key as string).length + (rows[to]!.value as string).length;
+    packs.push(packOf(rows.slice(from, to)));
+  }
+  return packs;
+}
+
+export function hasDeletes(pack: string): boolean {
+  return pack[0] === WITH_DELETES;
+}
+
+export function bodiesOf(pack: string): string {
+  return pack.slice(pack.indexOf('\n') + 1);
+}
+
+function packOf(rows: readonly Row[]): string {
   const firstTime = rows[0]!.time;
   const columns: Columns = [
     firstTime,
@@ -39,13 +61,14 @@ export function encodeWrites(rows: readonly Row[]): string {
     rows.map(({ origin }) => origin.partition),
     rows.map(({ origin }) => origin.offset),
   ];
-  return [JSON.stringify(columns), ...rows.map(({ value }) => value)].join(SEPARATOR);
+  const sign = columns[2].includes(DELETE) ? WITH_DELETES : PLAIN;
+  return [sign + JSON.stringify(columns), ...rows.map(({ value }) => value)].join('\n');
 }
 
-export function decodeWrites(text: string): Row[] {
-  const [head, ...bodies] = text.split(SEPARATOR);
+export function unpackWrites(pack: string): Row[] {
+  const [head, ...bodies] = pack.split('\n');
   const [firstTime, identities, tags, times, topics, partitions, offsets]: Columns = JSON.parse(
-    head!,
+    head!.slice(1),
   );
   return bodies.map((body, order) => {
     const time = firstTime + times[order]!;
