@@ -9,7 +9,8 @@ import { Subject } from '../harness/process.js';
 import { PARTITIONS } from '../harness/records.js';
 import { type DorisStandIn, TABLE } from './stand-in.js';
 
-export const BUFFER_ROWS = 50_000;
+/** On a backlog Headrace loads a whole batch at once, and this is a full one. */
+export const BUFFER_ROWS = 100_000;
 
 const CONNECTOR = 'org.apache.doris.kafka.connector.DorisSinkConnector';
 const STRINGS = 'org.apache.kafka.connect.storage.StringConverter';
