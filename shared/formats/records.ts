@@ -135,7 +135,7 @@ export class BatchWriter {
   private reserve(bytes: number): void {
     const needed = this.position + bytes;
     if (needed <= this.buffer.length) return;
-    const ample = Math.min(this.buffer.length * 4, BATCH_BYTES);
+    const ample = this.batches.length > 0 ? BATCH_BYTES : Math.min(this.buffer.length * 4, BATCH_BYTES);
     const grown = Buffer.allocUnsafe(Math.max(needed, ample, FIRST_CAPACITY));
     if (this.position > 0) this.buffer.copy(grown, 0, 0, this.position);
     this.buffer = grown;
@@ -146,7 +146,7 @@ export class BatchWriter {
     let rest = zigzag(value);
     while (rest > 0x7f) {
       buffer[this.position++] = (rest & 0x7f) | 0x80;
-      rest = Math.floor(rest / 0x80);
+      rest = rest <= 0x7fffffff ? rest >> 7 : Math.floor(rest / 0x80);
     }
     buffer[this.position++] = rest;
   }
@@ -307,7 +307,8 @@ function zigzag(value: number): number {
 
 function varintSize(value: number): number {
   const encoded = zigzag(value);
-  let size = 1;
-  for (let bound = 0x80; encoded >= bound; bound *= 0x80) size++;
+  if (encoded < 0x4000) return encoded < 0x80 ? 1 : 2;
+  let size = 2;
+  for (let bound = 0x4000; encoded >= bound; bound *= 0x80) size++;
   return size;
 }
