@@ -1,7 +1,7 @@
+import { createCRC32, type IHasher } from 'hash-wasm';
 import type { RecordBatch } from '../../../formats/records.js';
 import type { Compression } from '../types.js';
 import { CODECS, compress, decompressor } from './compression.js';
-import { crc32c } from './crc32c.js';
 
 /** Where each field of a version 2 batch header starts. */
 const AT = {
@@ -21,6 +21,16 @@ const AT = {
 export const HEADER_BYTES = 61;
 const FLAGS = { codec: 0x07, appendTime: 0x08, transactional: 0x10, control: 0x20 };
 const MAGIC = 2;
+const CASTAGNOLI = 0x82f63b78;
+
+let hasher: Promise<IHasher> | undefined;
+
+async function crc32c(...pieces: Buffer[]): Promise<number> {
+  hasher ??= createCRC32(CASTAGNOLI);
+  const crc = (await hasher).init();
+  for (const piece of pieces) crc.update(piece);
+  return Number.parseInt(crc.digest(), 16);
+}
 
 export interface BatchOrigin {
   readonly producerId: bigint;
