@@ -24,6 +24,7 @@ export interface LogRecord {
  */
 export interface RecordBatch {
   readonly count: number;
+  /** From a `BatchWriter`, it is negative if any of the records' times is. */
   readonly baseTime: number;
   readonly maxTime: number;
   readonly bytes: Buffer;
@@ -94,7 +95,9 @@ export class BatchWriter {
     }
 
     const isFull = this.position + length > BATCH_BYTES;
-    if (isFull || Math.abs(timestamp - this.baseTime) > MAX_TIME_DELTA) this.seal();
+    const isFirstNegative = timestamp < 0 && this.baseTime >= 0;
+    if (isFull || isFirstNegative || Math.abs(timestamp - this.baseTime) > MAX_TIME_DELTA)
+      this.seal();
     if (this.count === 0) this.baseTime = this.maxTime = timestamp;
     else if (timestamp > this.maxTime) this.maxTime = timestamp;
 
@@ -135,7 +138,8 @@ export class BatchWriter {
   private reserve(bytes: number): void {
     const needed = this.position + bytes;
     if (needed <= this.buffer.length) return;
-    const ample = this.batches.length > 0 ? BATCH_BYTES : Math.min(this.buffer.length * 4, BATCH_BYTES);
+    const ample =
+      this.batches.length > 0 ? BATCH_BYTES : Math.min(this.buffer.length * 4, BATCH_BYTES);
     const grown = Buffer.allocUnsafe(Math.max(needed, ample, FIRST_CAPACITY));
     if (this.position > 0) this.buffer.copy(grown, 0, 0, this.position);
     this.buffer = grown;

@@ -32,6 +32,7 @@ describe('record batches', () => {
         for (const batch of write(records)) {
           const part = readBatch(batch, read.length);
           expect(batch.maxTime).toBe(Math.max(...part.map((each) => each.timestamp)));
+          expect(batch.baseTime < 0).toBe(part.some((each) => each.timestamp < 0));
           read.push(...part);
         }
         expect(read).toEqual(
@@ -51,11 +52,11 @@ describe('record batches', () => {
     const records = Array.from({ length: 70 }, (_, i) => ({
       key: i % 2 ? null : `schlüssel-${i}`,
       value: i % 5 ? 'v'.repeat(i * 3) : null,
-      timestamp: 1000 + i ** 3 * (i % 3 ? 1 : -1),
+      timestamp: 1e6 + i ** 3 * (i % 3 ? 1 : -1),
       headers: [['h', Buffer.from([i])]],
     }));
     const theirs = records.map(({ key, value, timestamp }, i) => {
-      const deltas = { offsetDelta: i, timestampDelta: timestamp - 1000 };
+      const deltas = { offsetDelta: i, timestampDelta: timestamp - 1e6 };
       return encodeWithKafkajs({ key, value, headers: { h: Buffer.from([i]) }, ...deltas }).buffer;
     });
     expect(write(records)[0].bytes).toEqual(Buffer.concat(theirs));

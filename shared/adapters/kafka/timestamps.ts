@@ -22,7 +22,7 @@ export function restoreTime(record: LogRecord): LogRecord {
 
 /** Brokers accept negative times, but fail on them when they compact or recompress. */
 export function withoutNegativeTimes(batch: RecordBatch): RecordBatch[] {
-  return earliestTime(batch) < 0 ? restamp(batch, (time) => time < 0) : [batch];
+  return batch.baseTime < 0 ? restamp(batch, (time) => time < 0) : [batch];
 }
 
 /** What to send after a topic refused a batch's times: first the future goes, then the past. */
@@ -48,26 +48,4 @@ function restamp(batch: RecordBatch, isRefused: (time: number) => boolean): Reco
     }
   }
   return writer.finish();
-}
-
-/** Hops from record to record, and allocates nothing: every batch that is written comes by here. */
-function earliestTime({ bytes, baseTime }: RecordBatch): number {
-  let at = 0;
-  const zigzag = (): number => {
-    let value = 0;
-    for (let scale = 1; ; scale *= 0x80) {
-      const byte = bytes[at++]!;
-      value += (byte & 0x7f) * scale;
-      if (!(byte > 0x7f)) return value;
-    }
-  };
-  let furthestBack = 0;
-  while (at < bytes.length) {
-    const end = zigzag() / 2 + at;
-    at++;
-    const isEarlier = (bytes[at]! & 1) === 1;
-    if (isEarlier) furthestBack = Math.max(furthestBack, (zigzag() + 1) / 2);
-    at = end;
-  }
-  return baseTime - furthestBack;
 }
