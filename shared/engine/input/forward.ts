@@ -33,24 +33,26 @@ export async function forward(
   const home = { topic: head.stage.topic, partition: head.partition };
   const writer = new JsonLineWriter(project.from.areRows);
   const offsets: [number, number][] = [];
+  // A small load costs little to store, and then does not depend on the topic's retention.
+  const isLoad = (): boolean =>
+    writer.size > tuning.storedOutputBytes &&
+    (fillsLoad(buffer.target, writer.count, writer.size) || writer.size > tuning.batch.bytes / 4);
   for (let page: Unread | undefined = unread; page; page = await page.more?.()) {
     for (const record of page.records) {
       if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
       if (sizeOf(record) > MAX_RECORD_BYTES || !writer.add(record)) return undefined;
       addToRuns(offsets, record.offset);
     }
+    // Rows that are waiting go first, in a commit of their own.
+    if (holdsWrites(buffer, state.memos) && isLoad())
+      return (await Batch.begin(deployment, head, base, { flush: true })).close();
     state.records += page.records.length;
     advance(state, page, runtime.now());
   }
-  const { count, size } = writer;
-  const isLoad = fillsLoad(buffer.target, count, size) || size > tuning.batch.bytes / 2;
-  // A small load costs little to store, and then does not depend on the topic's retention.
-  const lines = isLoad && size > tuning.storedOutputBytes && writer.finish();
+  const lines = isLoad() && writer.finish();
   if (!lines) return undefined;
 
-  const batch = await Batch.begin(deployment, head, base, { flush: true });
-  // Rows that are waiting go first, in a commit of their own.
-  if (holdsWrites(buffer, state.memos)) return batch.close();
+  const batch = await Batch.begin(deployment, head, base);
   state.readClock = Math.max(state.readClock, state.last!.timestamp);
   state.mark = Math.max(state.mark, state.readClock);
   Object.assign(batch.state, state);
