@@ -1,4 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { KAFKA_VERSION } from '../../test/support/kafka.js';
 import { jars } from '../../test/support/maven.js';
@@ -119,7 +120,7 @@ function writeFiles(
   const connector = {
     name,
     'connector.class': CONNECTOR,
-    'tasks.max': PARTITIONS,
+    'tasks.max': Math.min(availableParallelism(), PARTITIONS),
     topics: topic,
     'doris.topic2table.map': `${topic}:${TABLE.table}`,
     'doris.database': TABLE.database,

@@ -58,8 +58,11 @@ export class JsonLineWriter {
   };
   private readonly check: LineCheck;
 
-  /** `allows` must agree to their fields. */
-  constructor(allows: (fields: readonly string[]) => boolean) {
+  /** `allows` must agree to their fields. `likelySize` saves growing by steps. */
+  constructor(
+    allows: (fields: readonly string[]) => boolean,
+    private readonly likelySize = 0,
+  ) {
     this.check = new LineCheck(allows);
   }
 
@@ -81,11 +84,13 @@ export class JsonLineWriter {
   }
 
   finish(): JsonLines | undefined {
-    const { buffer, size, count, check } = this;
+    const { buffer, size, count, check, release } = this;
     if (!this.checkRest()) return undefined;
-    const release = (): void => void this.spares.push(buffer);
     return { bytes: buffer.subarray(0, size - 1), count, fields: check.fields, release };
   }
+
+  /** Call at most once, when neither the writer nor its lines will be used again. */
+  readonly release = (): void => void this.spares.push(this.buffer);
 
   private append(batch: Buffer, start: number, end: number): void {
     this.makeRoom(end - start + 1);
@@ -97,7 +102,7 @@ export class JsonLineWriter {
   private makeRoom(bytes: number): void {
     const { buffer, size } = this;
     if (size + bytes <= buffer.length) return;
-    this.buffer = Buffer.allocUnsafe(2 * (size + bytes));
+    this.buffer = Buffer.allocUnsafe(Math.max(2 * (size + bytes), this.likelySize));
     buffer.copy(this.buffer, 0, 0, size);
   }
 

@@ -66,3 +66,10 @@ it('passes no damaged line that the parser refuses, or whose fields it does not 
   }
   expect(passed).toBeGreaterThan(300);
 });
+
+it('leaves lines alone until they are released', () => {
+  const [first, second] = [join(['{"a":1}']), join(['{"a":2}'])];
+  second.release();
+  const third = join(['{"a":3}']);
+  expect([String(first.bytes), String(third.bytes)]).toEqual(['{"a":1}', '{"a":3}']);
+});

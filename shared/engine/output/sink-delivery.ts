@@ -46,7 +46,8 @@ export async function deliverWrites(
 function linesOf(writes: Writes): JsonLines | undefined {
   if ('offsets' in writes) return writes.lines;
   if (writes.packs.some(hasDeletes)) return undefined;
-  const writer = new JsonLineWriter(() => true);
+  const length = writes.packs.reduce((sum, pack) => sum + pack.length, 0);
+  const writer = new JsonLineWriter(() => true, length);
   return writes.packs.every((pack) => writer.addLines(bodiesOf(pack)))
     ? writer.finish()
     : undefined;
