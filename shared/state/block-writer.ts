@@ -1,6 +1,6 @@
 import { type BlockRef, DataBlock } from './block.js';
 import { EntryList, TOMBSTONE } from './entries.js';
-import { buildFilter, hashKey } from './filter.js';
+import { buildFilter } from './filter.js';
 import { Page } from './page.js';
 import type { Staging } from './staging.js';
 
@@ -70,7 +70,7 @@ export class BlockWriter {
     this.encodedPages.push(encoded);
     this.lastKeys.push(last);
     this.bytes += bytes;
-    for (const key of keys) this.hashes.push(hashKey(key));
+    page.addHashesTo(this.hashes);
     for (const value of values) if (value === TOMBSTONE) this.tombstones++;
 
     // The next page is cut to the room that is left, supposing that it compresses a little worse.

@@ -3,9 +3,31 @@
 const BITS_PER_KEY = 10;
 const PROBES = 5;
 
+const BASIS = 0x811c9dc5 | 0;
+
 export function hashKey(key: string): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ key.charCodeAt(i), 0x01000193);
+  return mix(absorb(BASIS, key, 0, key.length));
+}
+
+/** Hashes `count` keys that lie end to end in `text`, and reads the `prefix` that they share once. */
+export function hashKeys(
+  text: string,
+  starts: Uint32Array,
+  count: number,
+  prefix: string,
+  into: number[],
+): void {
+  const begun = absorb(BASIS, prefix, 0, prefix.length);
+  for (let i = 0; i < count; i++)
+    into.push(mix(absorb(begun, text, starts[i]! + prefix.length, starts[i + 1]!)));
+}
+
+function absorb(hash: number, text: string, from: number, to: number): number {
+  for (let i = from; i < to; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return hash;
+}
+
+function mix(hash: number): number {
   hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   return hash ^ (hash >>> 13);
 }

@@ -1,5 +1,6 @@
 import { compress, expand } from './compression.js';
 import { commonPrefix, type Entries, type EntryList } from './entries.js';
+import { hashKeys } from './filter.js';
 
 /**
  * The unit of compression: all keys, then all values, in one string that is searched in place.
@@ -57,6 +58,10 @@ export class Page implements Entries {
   get memory(): number {
     const width = /[\u0100-\uffff]/.test(this.text) ? 2 : 1;
     return this.text.length * width + this.starts.byteLength + 300;
+  }
+
+  addHashesTo(hashes: number[]): void {
+    hashKeys(this.text, this.starts, this.length, this.prefix, hashes);
   }
 
   key(position: number): string {
