@@ -15,7 +15,7 @@ const MOVE_COST = 1 / 8;
  * backlog makes and will soon merge away, has larger blocks than those that lookups mostly read.
  */
 const LARGE_FLUSH = 8_192;
-const LARGE_BLOCK = 4;
+const LARGE_BLOCK = 2;
 
 /**
  * One commit's work on the runs. A merge that outlasts the budget stops at some key, which becomes

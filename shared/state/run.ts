@@ -31,7 +31,7 @@ export const EMPTY_RUN: Run = {
   sources: [],
 };
 
-/** A run of this many blocks needs no index. */
+/** A run of this many ordinary blocks needs no index. Without one, it has no filters either. */
 const MAX_ROOTS = 4;
 /** Longer keys stay out of the head. */
 const MAX_ROOT_KEY = 256;
@@ -87,6 +87,8 @@ export async function append(
   };
 
   let roots = await grow(run.roots);
+  const dataBytes = roots.reduce((sum, ref) => sum + (ref.index ? 0 : ref.bytes), 0);
+  if (dataBytes > MAX_ROOTS * staging.layout.blockBytes) roots = index(roots);
   while (roots.length > MAX_ROOTS) roots = index(roots);
   if (roots.some((ref) => Math.max(ref.first.length, ref.last.length) > MAX_ROOT_KEY)) {
     while (roots.length > 1 || !roots[0]!.index) roots = index(roots);

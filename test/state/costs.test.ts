@@ -30,7 +30,7 @@ describe('writes', () => {
 
   test.each([
     ['an ordinary commit', 8_000, 1],
-    ["a backlog's commit", 60_000, 4],
+    ["a backlog's commit", 60_000, 2],
   ])('the blocks of %s are filled to just under a billed size', async (_, count, multiple) => {
     const { write, link } = world({}).open();
     await write(putting(rows(0, count)));
@@ -38,6 +38,16 @@ describe('writes', () => {
     expect(Math.max(...sizes)).toBeLessThanOrEqual(multiple * DEFAULT_LAYOUT.blockBytes);
     const median = sizes.sort((a, b) => a - b)[sizes.length >> 1];
     expect(median).toBeGreaterThan(0.95 * multiple * DEFAULT_LAYOUT.blockBytes);
+  });
+
+  test("a miss in a backlog's run reads its index, and none of its large blocks", async () => {
+    const { open } = world({});
+    await open().write(putting(rows(0, 11_000)));
+    const { shard, link } = open();
+    const version = await shard.load();
+    const unitsBefore = link.requestUnits(PARTITION);
+    expect(await version.snapshot.getMany([`${keyAt(5)}x`])).toEqual([undefined]);
+    expect(link.requestUnits(PARTITION) - unitsBefore).toBeLessThan(3);
   });
 
   test("merging a backlog's runs makes blocks of the ordinary size", async () => {
