@@ -17,6 +17,16 @@ const SCALED_DOWN: Edit[] = [
   ['engine/input/source-intake.ts', 'PARTS_PER_FETCH = 8', 'PARTS_PER_FETCH = 1'],
   ['engine/input/shuffle-intake.ts', 'PART = 512', 'PART = 3'],
   ['operators/aggregation/combine.ts', 'SAMPLE = 4_096', 'SAMPLE = 3'],
+  ['operators/joins/allowance.ts', 'RESULTS_PER_ENTRY = 8', 'RESULTS_PER_ENTRY = 1'],
+  ['operators/joins/bin.ts', 'MAX_PACKS = 16', 'MAX_PACKS = 2'],
+  ['operators/joins/bin.ts', 'MAX_LENGTH = 65_536', 'MAX_LENGTH = 150'],
+  ['operators/joins/foreign-match.ts', 'MIN_PAGE = 16', 'MIN_PAGE = 1'],
+  ['operators/joins/foreign-match.ts', 'ROUNDS_AT_ONCE = 64', 'ROUNDS_AT_ONCE = 2'],
+  ['operators/joins/join-store.ts', 'MIN_BUCKET = 10_000', 'MIN_BUCKET = 10'],
+  ['operators/joins/join-store.ts', 'BINS = 32', 'BINS = 3'],
+  ['operators/joins/join-store.ts', 'MANY_BINS = 8', 'MANY_BINS = 2'],
+  ['operators/joins/stream-join.ts', 'RESUMED_AT_ONCE = 512', 'RESUMED_AT_ONCE = 2'],
+  ['operators/storage/packed-index.ts', 'NAMES_PER_PACK = 64', 'NAMES_PER_PACK = 3'],
 ];
 
 /** Setting up zlib costs more than the rest of a tiny commit, and decides nothing. */
