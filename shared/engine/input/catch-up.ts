@@ -2,9 +2,10 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { HeadraceError } from '../../errors.js';
 import { reach } from '../../plan/find.js';
 import type { Stage } from '../../plan/plan.js';
+import { runCaughtUp } from '../control/due-work.js';
 import type { Deployment } from '../deployment.js';
 import { Blocked, Superseded } from '../task/signals.js';
-import { numberFor, type TaskState } from '../task/state.js';
+import { AT_ONCE, numberFor, type TaskState } from '../task/state.js';
 import type { Progress, Task } from '../task/task.js';
 import { consumeUntil, MAX_PULLS, ONE_RECORD, pull } from './consume.js';
 
@@ -41,7 +42,7 @@ export class CatchUp {
             task,
             stage.source
               ? this.readTo(task, ends[place]![partition] ?? 0)
-              : await this.receiveAll(task),
+              : this.withAllResults(task, await this.receiveAll(task)),
             inTurn,
           ),
         ),
@@ -79,6 +80,27 @@ export class CatchUp {
         return (records[0]?.offset ?? next) >= end;
       },
       run: () => consumeUntil(this.deployment, task, end),
+    };
+  }
+
+  /** A join that has taken a record may leave some of its results to later commits. */
+  private withAllResults(task: Task, taken: Goal): Goal {
+    const { deployment } = this;
+    const { head } = task;
+    const joins = head.stage.steps.some(
+      ({ operation: { kind } }) => kind === 'streamJoin' || kind === 'foreignMatch',
+    );
+    if (!joins) return taken;
+    return {
+      isMet: async (state) => state.due !== AT_ONCE && taken.isMet(state),
+      async run() {
+        let progress = await taken.run();
+        while (progress !== 'halted' && head.stateOf(await head.cached()).due === AT_ONCE) {
+          progress = await pull(deployment, task);
+          if (progress === 'idle') progress = await runCaughtUp(deployment, task);
+        }
+        return progress;
+      },
     };
   }
 
