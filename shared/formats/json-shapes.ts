@@ -9,6 +9,8 @@ const MAX_SHAPES = 4;
 /** `JSON.parse` is as quick on longer texts, and a string read from one could keep it all alive. */
 const MAX_BYTES = 4_096;
 const MAX_SCALARS = 128;
+/** The compiler recurses into each, and a repeated field can hide any depth from `parseJson`. */
+const MAX_CONTAINERS = 128;
 
 const NAME_OR_SCALAR = new RegExp(`(${STRING_OR_NUMBER.source}|true|false|null)(\\s*:)?`, 'g');
 
@@ -66,7 +68,7 @@ function compile(text: string): Shape['read'] | undefined {
     gapStart = at + token.length;
     return scalar;
   });
-  if (steps.length > MAX_SCALARS) return undefined;
+  if (steps.length > MAX_SCALARS || text.split(/[[{]/).length > MAX_CONTAINERS) return undefined;
   return new Function(
     ...names.map((_, place) => `name${place}`),
     `return (scanner) => {

@@ -85,6 +85,11 @@ describe('JSON of a known shape', () => {
     expect(JSON.stringify(value)).toBe(JSON.stringify(JSON.parse(text)));
   });
 
+  it('learns no shape too deep to compile', () => {
+    const text = `{"a":${'['.repeat(2_000)}${']'.repeat(2_000)},"a":1}`;
+    expect(taught(text).read(text)).toBeUndefined();
+  });
+
   it('reads records that share a batch, and a buffer that is used again', () => {
     const { shapes } = taught('{"name":"a"}');
     const names = Array.from({ length: 2_000 }, (_, index) => `name number ${1_000 + index}`);
