@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { LogRecord } from '../../shared/formats/records.js';
+import { changed, type LogRecord } from '../../shared/formats/records.js';
 import { COSMOS_LATENCY_MS, pathOf, settingsOf } from '../harness/contenders.js';
 import { startCosmos } from '../harness/cosmos.js';
 import { repeat, rounded, spread } from '../harness/figures.js';
@@ -56,7 +56,7 @@ export async function timeFunctions(stand: Stand, shape: Shape): Promise<void> {
     return onHost(async (host) => {
       const stages = host.named('kafkaTrigger');
       const first = stages.find((name) => host.triggerOf(name).topic === names.input)!;
-      await host.deliver(first, [{ ...records[0]!, partition: 0 }]);
+      await host.deliver(first, [{ ...changed(records[0]!), partition: 0 }]);
       return performance.now() - startedAt;
     });
   };

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { scanLetters } from '../../../shared/engine/control/letter-log.js';
 import { Engine } from '../../../shared/engine/engine.js';
+import { changed } from '../../../shared/formats/records.js';
 import { connectServices } from '../../../shared/hosts/services/connect.js';
 import { topicNamed } from '../../../shared/plan/find.js';
 import { stateClient } from '../../../shared/query/client.js';
@@ -70,7 +71,9 @@ export async function deployApp(bundle, app, brokers, settings) {
     await cosmos.stop();
   });
   const records = async (topic, partition = 0) =>
-    (await all(pagesOf(log, topic, partition, 0))).flat().map((each) => ({ ...each, partition }));
+    (await all(pagesOf(log, topic, partition, 0)))
+      .flat()
+      .map((each) => ({ ...changed(each), partition }));
 
   return {
     app,
