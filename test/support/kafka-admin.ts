@@ -24,8 +24,9 @@ export async function newTopic(log: KafkaLog, partitions = 1): Promise<string> {
 /** Sends the shared broker an operator's request, such as CreatePartitions, with kafkajs's fields. */
 export async function administer(api: string, fields: object): Promise<unknown> {
   const cluster = new Cluster(sharedBroker());
+  const given = Array.isArray(fields) ? fields : { timeout: 30_000, ...fields };
   return cluster
-    .askAny((versions) => checkedMessage(codecFor(api, versions, { timeout: 30_000, ...fields })))
+    .askAny((versions) => checkedMessage(codecFor(api, versions, given)))
     .finally(() => cluster.close());
 }
 

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -71,8 +72,10 @@ const mutual = (tls) => openLog({ brokers: [kafka.listeners.MUTUAL], tls });
 
 async function expectToWork(log) {
   const topic = await newTopic(log);
-  await log.append([appendOf(topic, 0, ['a'])]);
-  expect(textsOf(await readAll(log, topic))).toEqual(['a']);
+  // The reply spans many TLS records, however it is compressed.
+  const values = ['a', randomBytes(150_000).toString('hex')];
+  await log.append([appendOf(topic, 0, values)]);
+  expect(textsOf(await readAll(log, topic))).toEqual(values);
 }
 
 async function expectRefusal(log, code: string, secret = 'secret') {
