@@ -18,6 +18,7 @@ const SCALED_DOWN: Edit[] = [
   ['engine/input/shuffle-intake.ts', 'PART = 512', 'PART = 3'],
   ['operators/aggregation/combine.ts', 'SAMPLE = 4_096', 'SAMPLE = 3'],
   ['operators/joins/allowance.ts', 'RESULTS_PER_ENTRY = 8', 'RESULTS_PER_ENTRY = 1'],
+  ['operators/joins/allowance.ts', 'UNIT_LENGTH = 256', 'UNIT_LENGTH = 8'],
   ['operators/joins/bin.ts', 'MAX_PACKS = 16', 'MAX_PACKS = 2'],
   ['operators/joins/bin.ts', 'MAX_LENGTH = 65_536', 'MAX_LENGTH = 150'],
   ['operators/joins/foreign-match.ts', 'MIN_PAGE = 16', 'MIN_PAGE = 1'],
