@@ -9,11 +9,11 @@ const HEAD_BYTES = 600;
 /** Changes and outboxes up to this size ride in the head, and larger ones go to blocks. */
 const INLINE_BYTES = 8 * KILOBYTE;
 /** A row in a block or a shuffle, compressed. */
-const PACKED_ROW_BYTES = 20;
+const PACKED_ROW_BYTES = 16;
 /** A block is created and later deleted. */
 const BLOCK_UNITS_PER_BYTE = (2 * writeUnits(31 * KILOBYTE)) / (31 * KILOBYTE);
 /** How often compaction writes a change again. */
-const REWRITES = 3;
+const REWRITES = 2;
 /** Replacing a small document in an indexed container. */
 const SINK_ROW_UNITS = 13;
 /** A dense stream of small records, on one core of the Functions host. */
