@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type MessagePort, parentPort, Worker as Thread, workerData } from 'node:worker_threads';
 import { createObserver, type Observer } from '../hosts/observe.js';
 import { pause } from '../hosts/waiting.js';
@@ -11,6 +12,8 @@ import { announce, runUntilSignal } from './service.js';
 import { type Session, withSession } from './session.js';
 
 const REPORT_EVERY_MS = 60_000;
+/** V8 would let garbage grow to three times what is alive before it collects. */
+const HEAP_GROWTH_PERCENT = 60;
 const HAND = 'headrace hand';
 
 export interface WorkerCommandOptions extends DataOptions {
@@ -80,6 +83,8 @@ async function work(
   let server: Server | undefined;
   try {
     server = await serveConsole(session, observer, options);
+    // Not sooner: a changed flag has Node compile the rest of its own modules afresh.
+    setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
     announce(app.plan.app, 'started', { url: server.url });
     for (;;) {
       await pause(REPORT_EVERY_MS, signal);
