@@ -1,6 +1,6 @@
 import type { Log } from '../../shared/engine/log.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { partitionOf } from '../../shared/formats/partitioner.js';
-import { BatchWriter } from '../../shared/formats/records.js';
 
 export const PARTITIONS = 4;
 const RECORDS_PER_WRITE = 20_000;

@@ -1,7 +1,8 @@
 import type { Append } from '../engine/log.js';
 import { HeadraceError, messageOf } from '../errors.js';
+import { BatchWriter } from '../formats/batch-writer.js';
 import { partitionOf } from '../formats/partitioner.js';
-import { BatchWriter, type Header } from '../formats/records.js';
+import type { Header } from '../formats/records.js';
 import type { Topic } from '../plan/topic.js';
 import { encodeRecordKey } from '../plan/topic-codec.js';
 

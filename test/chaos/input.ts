@@ -1,5 +1,5 @@
 import type { Append, Log } from '../../shared/engine/log.js';
-import { BatchWriter } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 
 export const PARTITIONS = 3;
 export const MINUTE = 60_000;

@@ -3,7 +3,7 @@ import { resume } from '../../shared/engine/control/pause.js';
 import { replay } from '../../shared/engine/control/replay.js';
 import { decodeOutbox } from '../../shared/engine/output/outbox.js';
 import { idHeader, idPrefix } from '../../shared/engine/output/record-ids.js';
-import { BatchWriter } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { dorisConfig } from '../support/connectors.js';
 import { dorisWith, raw, redeploy, worldOf } from './rig.js';
 

@@ -6,7 +6,7 @@ import { MemoryDocuments } from '../../shared/adapters/embedded/memory-documents
 import { MemoryLog } from '../../shared/adapters/embedded/memory-log.js';
 import { Engine } from '../../shared/engine/engine.js';
 import { MAX_PULLS } from '../../shared/engine/input/consume.js';
-import { BatchWriter } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 
 const PARTITIONS = 12;

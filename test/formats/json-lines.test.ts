@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
+import { readBatch } from '../../shared/formats/batch-reader.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { json } from '../../shared/formats/builtin.js';
 import { JsonLineWriter } from '../../shared/formats/json-lines.js';
-import { BatchWriter, changed, readBatch } from '../../shared/formats/records.js';
+import { changed } from '../../shared/formats/records.js';
 import { Chance } from '../simulation/chance.js';
 
 function join(texts, allows = (_fields) => true) {

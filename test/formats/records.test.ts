@@ -1,7 +1,9 @@
 import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { BatchWriter, readBatch, recordBytes } from '../../shared/formats/records.js';
+import { readBatch } from '../../shared/formats/batch-reader.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
+import { recordBytes } from '../../shared/formats/records.js';
 
 const encodeWithKafkajs = createRequire(import.meta.url)(
   'kafkajs/src/protocol/recordBatch/record/v0',

@@ -11,7 +11,7 @@ const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 /** Limits at which a few small records fill several messages, batches and parts. */
 const SCALED_DOWN: Edit[] = [
   ['engine/output/messages.ts', 'MAX_CHARACTERS = 300_000', 'MAX_CHARACTERS = 250'],
-  ['formats/records.ts', 'BATCH_BYTES = 512 * 1024', 'BATCH_BYTES = 500'],
+  ['formats/batch-writer.ts', 'BATCH_BYTES = 512 * 1024', 'BATCH_BYTES = 500'],
   ['engine/input/pages.ts', 'PAGE_RECORDS = 4_096', 'PAGE_RECORDS = 5'],
   ['engine/input/source-intake.ts', 'PART = 256', 'PART = 4'],
   ['engine/input/source-intake.ts', 'PARTS_PER_FETCH = 8', 'PARTS_PER_FETCH = 1'],

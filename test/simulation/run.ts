@@ -1,6 +1,6 @@
 import { finish } from '../../shared/engine/control/drain.js';
 import { pause, resume } from '../../shared/engine/control/pause.js';
-import { BatchWriter } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 import { Chance } from './chance.js';
 import { resultsOf } from './results.js';

@@ -1,7 +1,7 @@
 import { app, count, pipeline, topic } from 'headrace';
 import { z } from 'zod';
 import type { Log } from '../../shared/engine/log.js';
-import { BatchWriter } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
 
 const Event = z.object({ n: z.number(), padding: z.string() });
 

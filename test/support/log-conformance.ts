@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import type { Append, Log, ReadLimit } from '../../shared/engine/log.js';
-import { BatchWriter, type Header, type LogRecord } from '../../shared/formats/records.js';
+import { BatchWriter } from '../../shared/formats/batch-writer.js';
+import type { Header, LogRecord } from '../../shared/formats/records.js';
 
 export interface LogTraits {
   /** False where the broker stamps records with its own time. Default: true. */

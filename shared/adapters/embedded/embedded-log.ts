@@ -10,7 +10,8 @@ import type {
 } from '../../engine/log.js';
 import { markerNumber } from '../../engine/log.js';
 import { HeadraceError } from '../../errors.js';
-import { type LogRecord, readBatch, sizeOf } from '../../formats/records.js';
+import { readBatch } from '../../formats/batch-reader.js';
+import { type LogRecord, sizeOf } from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
 import type { Storage, Table } from './storage.js';
 

@@ -1,10 +1,6 @@
-import {
-  BatchWriter,
-  changed,
-  type LogRecord,
-  type RecordBatch,
-  readBatch,
-} from '../../formats/records.js';
+import { readBatch } from '../../formats/batch-reader.js';
+import { BatchWriter } from '../../formats/batch-writer.js';
+import { changed, type LogRecord, type RecordBatch } from '../../formats/records.js';
 
 /**
  * Holds a record's time, as decimal epoch milliseconds, where Kafka cannot: before 1970, or outside

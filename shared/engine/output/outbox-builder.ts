@@ -1,7 +1,8 @@
 import type { Reason, Refusal } from '../../errors.js';
+import { BatchWriter } from '../../formats/batch-writer.js';
 import { shardOf } from '../../formats/keys.js';
 import { partitionOf } from '../../formats/partitioner.js';
-import { BatchWriter, type Header, type LogRecord, recordBytes } from '../../formats/records.js';
+import { type Header, type LogRecord, recordBytes } from '../../formats/records.js';
 import type { Outputs, Publication } from '../../operators/operator.js';
 import { packWrites, unpackWrites } from '../../operators/outputs/write-codec.js';
 import type { Place, Row } from '../../operators/row.js';

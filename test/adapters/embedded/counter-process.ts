@@ -2,7 +2,7 @@
 // Prints each number once it is delivered, and the code of each error. Usage: DIR GOAL [PADDING]
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openEmbedded } from '../../../shared/adapters/embedded/lmdb.js';
-import { BatchWriter } from '../../../shared/formats/records.js';
+import { BatchWriter } from '../../../shared/formats/batch-writer.js';
 
 const [dir, goal, padding = '3000'] = process.argv.slice(2);
 

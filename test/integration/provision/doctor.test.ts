@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { examine } from '../../../shared/cli/doctor/examine.js';
 import { Engine } from '../../../shared/engine/engine.js';
-import { BatchWriter } from '../../../shared/formats/records.js';
+import { BatchWriter } from '../../../shared/formats/batch-writer.js';
 import { connectServices } from '../../../shared/hosts/services/connect.js';
 import { hostJson } from '../../../shared/provision/host-json.js';
 import { readProject } from '../../../shared/provision/project.js';

@@ -1,5 +1,6 @@
 import type { ReadLimit } from '../../../engine/log.js';
-import { changed, type LogRecord, readBatch, sizeOf } from '../../../formats/records.js';
+import { readBatch } from '../../../formats/batch-reader.js';
+import { changed, type LogRecord, sizeOf } from '../../../formats/records.js';
 import { type Frame, framesOf } from '../protocol/batch-frame.js';
 import type { AbortedTransaction, Fetched } from '../protocol/fetch.js';
 import { restoreTime } from '../timestamps.js';

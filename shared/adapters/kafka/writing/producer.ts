@@ -1,5 +1,7 @@
 import type { Append } from '../../../engine/log.js';
-import { BatchWriter, type RecordBatch, readBatch } from '../../../formats/records.js';
+import { readBatch } from '../../../formats/batch-reader.js';
+import { BatchWriter } from '../../../formats/batch-writer.js';
+import type { RecordBatch } from '../../../formats/records.js';
 import { groupBy } from '../../../maps.js';
 import { settleAll } from '../../../promises.js';
 import { outage } from '../failures.js';
