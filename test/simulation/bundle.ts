@@ -26,7 +26,7 @@ const SCALED_DOWN: Edit[] = [
   ['operators/joins/join-store.ts', 'MIN_BUCKET = 10_000', 'MIN_BUCKET = 10'],
   ['operators/joins/join-store.ts', 'BINS = 32', 'BINS = 3'],
   ['operators/joins/join-store.ts', 'MANY_BINS = 8', 'MANY_BINS = 2'],
-  ['operators/joins/stream-join.ts', 'RESUMED_AT_ONCE = 512', 'RESUMED_AT_ONCE = 2'],
+  ['operators/joins/stream-join.ts', 'records: 512', 'records: 2'],
   ['operators/storage/packed-index.ts', 'NAMES_PER_PACK = 64', 'NAMES_PER_PACK = 3'],
 ];
 

@@ -14,8 +14,8 @@ import { JoinStore, type Reach } from './join-store.js';
 import type { Kept } from './kept.js';
 
 const LEFT = 0;
-/** How many postponed records are taken up together. */
-const RESUMED_AT_ONCE = 512;
+/** How many postponed records are taken up together, and about how much of their text. */
+const RESUMED_AT_ONCE = { records: 512, length: 4 * 1024 * 1024 };
 
 /** Pairs the records of two streams, each pair when the second of its records arrives. */
 export class StreamJoin implements Operator {
@@ -87,8 +87,14 @@ export class StreamJoin implements Operator {
   private async resume(): Promise<Row[]> {
     const { context, postponed, allowance } = this;
     const pairs: Row[] = [];
-    while (!postponed.isEmpty && !allowance.isSpent) {
-      const entries = await postponed.take(Number.POSITIVE_INFINITY, RESUMED_AT_ONCE);
+    for (let count = 1; !postponed.isEmpty && !allowance.isSpent; ) {
+      const entries = await postponed.take(Number.POSITIVE_INFINITY, count);
+      const longest = Math.max(1, ...entries.map(({ value }) => value.length));
+      count = Math.min(
+        2 * count,
+        RESUMED_AT_ONCE.records,
+        Math.ceil(RESUMED_AT_ONCE.length / longest),
+      );
       const rows = entries.map(({ value }) => decodeRow(value, context.timeOrigin.order));
       const paired = await this.pairSome(rows, pairs);
       for (const { value } of entries.slice(0, paired)) allowance.spend(value.length);
