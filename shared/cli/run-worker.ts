@@ -13,7 +13,7 @@ import { type Session, withSession } from './session.js';
 
 const REPORT_EVERY_MS = 60_000;
 /** V8 would let garbage grow to three times what is alive before it collects. */
-const HEAP_GROWTH_PERCENT = 60;
+const HEAP_GROWTH_PERCENT = 80;
 const HAND = 'headrace hand';
 
 export interface WorkerCommandOptions extends DataOptions {
