@@ -59,7 +59,12 @@ class Reader {
     let byte = this.byte();
     const isNegative = (byte & 1) === 1;
     let magnitude = (byte & 0x7f) >> 1;
-    for (let scale = 0x40; byte > 0x7f; scale *= 0x80) {
+    // Nearly all end by their second byte, which integer arithmetic can take.
+    if (byte > 0x7f) {
+      byte = this.byte();
+      magnitude |= (byte & 0x7f) << 6;
+    }
+    for (let scale = 0x2000; byte > 0x7f; scale *= 0x80) {
       byte = this.byte();
       magnitude += (byte & 0x7f) * scale;
     }

@@ -14,11 +14,13 @@ export interface Attachment {
 /** Up to 16 blocks' worth, a document costs the same for each byte. Beyond, it costs more. */
 const CHUNK_MULTIPLES = [16, 8, 4, 2];
 
-const SMALL_BYTES = 384 * 1024;
+/** Below these sizes, a tenth less saves next to nothing. Above them, it takes too long. */
+const SQUEEZED_BYTES = { from: 6 * 1024, to: 384 * 1024 };
 
 export function writeAttachment(staging: Staging, data: Buffer): Attachment {
   const { blockBytes, inlineBytes } = staging.layout;
-  const text = compress(data, data.length <= SMALL_BYTES ? 'small' : 'fast');
+  const isSqueezed = data.length >= SQUEEZED_BYTES.from && data.length <= SQUEEZED_BYTES.to;
+  const text = compress(data, isSqueezed ? 'small' : 'fast');
   const blocks: string[] = [];
   let at = 0;
   // A block costs as much to create and delete as a head of its size does to replace, and the head

@@ -14,10 +14,13 @@ import { isRepeat, RESERVED_HEADERS } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
 import { advance, firstOf, type Unread } from './position.js';
 
-/** Rows pass through the steps in parts this large, so that they stay in the processor's cache. */
-const PART = 256;
+/**
+ * Rows pass through the steps in parts this large, so that they stay in the processor's cache. If
+ * V8 saw a hundred of them outlive a collection, it would make all later ones in its old space.
+ */
+const PART = 96;
 /** A step that fetches what its rows name makes a round trip for each part. */
-const PARTS_PER_FETCH = 8;
+const PARTS_PER_FETCH = 20;
 
 /** A record further ahead of the wall clock than this is taken to have a wrong time. */
 const MAX_SKEW = 5 * 60_000;
