@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
 import examples, { sampleEvents } from '../functions/app.js';
+import type { App } from '../shared/plan/plan.js';
 import { appOf, WORKLOADS, type Workload } from './apps/workloads.js';
 import { InMemory } from './harness/in-memory.js';
 import { keyless, PARTITIONS } from './harness/records.js';
@@ -24,9 +25,14 @@ const seed = Number(options.seed);
 type Input = (events: number) => Iterable<string>;
 
 /** A backlog, in batches of `--batch` records over all partitions. */
-async function backlog(workload: Workload, input: Input, events: number): Promise<string> {
+async function backlog(
+  workload: Workload,
+  app: App,
+  input: Input,
+  events: number,
+): Promise<string> {
   const batch = { records: Number(options.batch) / PARTITIONS, bytes: Number.POSITIVE_INFINITY };
-  const host = await InMemory.open(appOf(workload, NAMES), { batch });
+  const host = await InMemory.open(app, { batch });
   await host.write(NAMES.input, keyless(input(events)));
   if (workload === 'enrich') await host.write(NAMES.table, tableRows({ events, seed }));
   const before = process.cpuUsage();
@@ -36,11 +42,12 @@ async function backlog(workload: Workload, input: Input, events: number): Promis
   return `${Math.round(events / ((user + system) / 1e6))} events per CPU-second, ${units.toFixed(4)} modelled RU an event`;
 }
 
-/** After an untimed run of the same size, as in a process that has been working for a while. */
+/** After an untimed run of the same app and size, as in a process that has been working for a while. */
 async function warmBacklog(workload: Workload, input: Input): Promise<string> {
   const events = Number(options.events);
-  await backlog(workload, input, events);
-  return backlog(workload, input, events);
+  const app = appOf(workload, NAMES);
+  await backlog(workload, app, input, events);
+  return backlog(workload, app, input, events);
 }
 
 /** Half an hour at 100 events a second, in batches of 10 seconds, with the timer running each minute. */
