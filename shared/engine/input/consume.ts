@@ -34,7 +34,7 @@ export interface Delivered {
 /** Commits the next batch that the log has for a task. */
 export function pull(deployment: Deployment, task: Task): Promise<Progress> {
   return task.run(async (base) => {
-    const unread = await readBatch(task, task.head.stateOf(base));
+    const unread = await readPages(task, task.head.stateOf(base));
     return unread.records.length > 0 ? consume(deployment, task, base, unread) : undefined;
   });
 }
@@ -80,7 +80,7 @@ export async function consumeUntil(
         (await atHand?.(base)) ??
         (await (state.position >= end
           ? readUnread(task.head, state, ONE_RECORD)
-          : readBatch(task, state)));
+          : readPages(task, state)));
       isPast = (unread.records[0]?.offset ?? unread.next) >= end || state.position >= end;
       if (isPast) return undefined;
       if (unread.records.length === 0) throw notYetReadable(task, end);
@@ -117,7 +117,7 @@ async function consume(
   }
 }
 
-function readBatch(task: Task, state: Readonly<TaskState>): Promise<Unread> {
+function readPages(task: Task, state: Readonly<TaskState>): Promise<Unread> {
   return new Pages(task.head, limitOf(task)).open((limit) => readUnread(task.head, state, limit));
 }
 

@@ -3,7 +3,7 @@ import type { OperationOf } from '../../plan/nodes.js';
 import type { Operator, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
-import { isSmall, type Part, partialOf } from './combine.js';
+import { isSmall, type Part, partialOf, partOf } from './combine.js';
 
 /**
  * Records of one key that came one after another, and lie in one session from `start` to `time`.
@@ -42,20 +42,8 @@ export function combineSessions(
       aggregator.mutates ? cloneValue(row.value) : row.value,
     );
     if (!burst) {
-      const rows = aggregator.mutates ? [row] : undefined;
-      const { topic, partition, offset, order } = row.origin;
-      bursts.set(row.id!, {
-        topic,
-        partition,
-        offset,
-        order,
-        record: undefined,
-        accumulator,
-        start: time,
-        time,
-        clock,
-        rows,
-      });
+      const part = partOf(row, accumulator, aggregator.mutates);
+      bursts.set(row.id!, Object.assign(part, { start: time }));
       return;
     }
     burst.accumulator = accumulator;

@@ -61,22 +61,11 @@ export class Combiner implements Operator {
           // Other steps share the value, and it may yet be sent as it is.
           aggregator.mutates ? cloneValue(row.value) : row.value,
         );
-        const { topic, partition, offset, order } = row.origin;
         if (!part) {
-          const { time, clock } = row;
-          parts.set(row.id!, {
-            topic,
-            partition,
-            offset,
-            order,
-            record: undefined,
-            accumulator,
-            time,
-            clock,
-            rows: aggregator.mutates ? [row] : undefined,
-          });
+          parts.set(row.id!, partOf(row, accumulator, aggregator.mutates));
           continue;
         }
+        const { topic, partition, offset, order } = row.origin;
         this.repeats++;
         part.accumulator = accumulator;
         part.topic = topic;
@@ -134,6 +123,14 @@ export class Combiner implements Operator {
     }
     return this.last.parts;
   }
+}
+
+/** A part that so far holds only this row. */
+export function partOf(row: Row, accumulator: unknown, keepsRows: boolean): Part {
+  const { time, clock } = row;
+  const { topic, partition, offset, order } = row.origin;
+  const rows = keepsRows ? [row] : undefined;
+  return { topic, partition, offset, order, record: undefined, accumulator, time, clock, rows };
 }
 
 /** Its time lies in the part's slice, and its clock leaves the same windows open. */
