@@ -1,32 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { build } from 'esbuild';
-import { inlineConsole } from '../shared/http/console-inline.js';
-
-const PUBLIC = { index: 'index', testing: 'testing/index', azure: 'hosts/azure/index' };
+import { bundleLibrary, PUBLIC } from './bundle-library.js';
 
 await mkdir('dist', { recursive: true });
 for (const name of await readdir('dist'))
   if (name === 'types' || name.endsWith('.js')) await rm(`dist/${name}`, { recursive: true });
 
-// One ES module graph serves `import` and `require` alike, so a process never holds two copies.
-await build({
-  entryPoints: Object.entries({ ...PUBLIC, headrace: 'cli/main' }).map(([out, path]) => ({
-    in: `shared/${path}.ts`,
-    out,
-  })),
-  outdir: 'dist',
-  bundle: true,
-  splitting: true,
-  packages: 'external',
-  platform: 'node',
-  format: 'esm',
-  target: 'node20.19',
-  plugins: [inlineConsole],
-  logLevel: 'warning',
-});
-
+await bundleLibrary('dist');
 tsc('--project', 'scripts/tsconfig.types.json');
 
 // tsc declares every module that an entry point runs. Users need only those that its types name.

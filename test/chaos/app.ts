@@ -3,6 +3,7 @@ import { z } from 'zod';
 
 const Customer = z.object({ region: z.string() });
 const Order = z.object({ id: z.number(), customer: z.string(), cents: z.number(), at: z.number() });
+const Located = Order.extend(Customer.shape);
 const Totals = z.object({ orders: z.number(), cents: z.number() });
 
 /** Its topics start with `name`, so that several runs can share a broker. */
@@ -14,7 +15,7 @@ export function chaosApp(name: string) {
         on: (order) => order.customer,
         with: (order, { region }) => ({ ...order, region }),
       });
-    located.to(topic(`${name}-located`, Order.extend(Customer.shape)));
+    located.to(topic(`${name}-located`, Located));
 
     const totals = { orders: count(), cents: sum((order: { cents: number }) => order.cents) };
     located
@@ -28,7 +29,11 @@ export function chaosApp(name: string) {
       .aggregate('minutes', totals, { emit: 'final' })
       .to(topic(`${name}-minutes`, Totals));
   });
-  return app(name, [sales]);
+  // With no state and no shuffle, its larger batches are proposed, and not stored.
+  const copies = pipeline('copies', (p) => {
+    p.stream(topic(`${name}-located`, Located)).to(topic(`${name}-copies`, Located));
+  });
+  return app(name, [sales, copies]);
 }
 
 export default chaosApp(process.env.CHAOS_NAME ?? 'chaos');

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Engine } from '../../shared/engine/engine.js';
 import { openServices } from '../../shared/hosts/services/open.js';
@@ -10,7 +11,7 @@ import { type Host, prepareHost } from './hosts.js';
 import { Input, MINUTE, PARTITIONS } from './input.js';
 import { Instance } from './instance.js';
 import { PARTING_ORDERS } from './oracle.js';
-import { type Checks, verify } from './verify.js';
+import { type Checks, unfinishedTasks, verify } from './verify.js';
 
 const INSTANCES = 3;
 const WRITE_EVERY_MS = 250;
@@ -37,8 +38,8 @@ export interface ChaosReport {
   /** Processes that ended by themselves. */
   readonly crashes: number;
   readonly checks: Checks;
-  /** The last that each instance printed. */
-  readonly output: string;
+  /** What explains a failure: wrong rows, unfinished tasks, and the last that each instance printed. */
+  readonly evidence: string;
 }
 
 /** Runs the app on three processes through every kind of fault, and checks all that it made. */
@@ -54,8 +55,8 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
   };
   const { plan } = chaosApp(host);
   const services = await openServices(plan, readSettings(env), {});
-  const program = await prepareHost(host);
-  const fleet = Array.from({ length: INSTANCES }, () => new Instance(program.launch, env));
+  const { launch, folder } = await prepareHost(host);
+  const fleet = Array.from({ length: INSTANCES }, () => new Instance(launch, env));
   const output = () => fleet.map((instance) => instance.output).join('\n---\n');
   try {
     await services.ensureResources();
@@ -67,12 +68,14 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
     const sink = () => cosmos.items('chaos', 'totals');
     const checks = await verify({ engine, sink, brokers: kafka.brokers, patienceMs }, input.orders);
     const crashes = fleet.reduce((sum, instance) => sum + instance.crashes, 0);
-    return { records: input.orders.length, crashes, checks, output: output() };
+    const examples = Object.values(checks).flatMap((check) => check.examples);
+    const evidence = [...examples, ...(await unfinishedTasks(engine)), output()].join('\n');
+    return { records: input.orders.length, crashes, checks, evidence };
   } catch (error) {
     throw new Error(`${error.message}\n${output()}`, { cause: error });
   } finally {
     await Promise.all(fleet.map((instance) => instance.close()));
-    await Promise.all([services.close(), cosmos.stop(), program.remove()]);
+    await Promise.all([services.close(), cosmos.stop(), rm(folder, { recursive: true })]);
   }
 }
 

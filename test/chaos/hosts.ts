@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { copyFile, mkdir, mkdtemp } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { bundleLibrary } from '../../scripts/bundle-library.js';
 import { buildApp } from '../support/functions-host.js';
 import { spawnFunctionsHost } from '../support/functions-host-process.js';
 
@@ -21,15 +22,27 @@ const TIMER_MS = 3_000;
 
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
-export async function prepareHost(host: Host) {
-  if (host === 'worker') return { launch: launchWorker, async remove() {} };
-  const bundle = await buildApp(pathOf('functions-entry.ts'));
-  const launch: Launch = (env) => spawnFunctionsHost({ bundle, env, timerMs: TIMER_MS });
-  return { launch, remove: () => rm(dirname(bundle), { recursive: true }) };
+/** Builds the program as users run it. From source, a worker could not start its threads. */
+/** Builds the program as users run it. From source, a worker could not start its threads. */
+export async function prepareHost(host: Host): Promise<{ launch: Launch; folder: string }> {
+  if (host === 'functions') {
+    const bundle = await buildApp(pathOf('functions-entry.ts'));
+    return {
+      launch: (env, print) => spawnFunctionsHost({ bundle, env, timerMs: TIMER_MS }, print),
+      folder: dirname(bundle),
+    };
+  }
+  // Inside the checkout, where it finds its packages.
+  await mkdir('.cache', { recursive: true });
+  const folder = await mkdtemp('.cache/chaos-');
+  await copyFile('package.json', join(folder, 'package.json'));
+  await bundleLibrary(join(folder, 'dist'));
+  const command = join(folder, 'dist/headrace.js');
+  return { launch: (env, print) => spawnWorker(command, env, print), folder };
 }
 
-const launchWorker: Launch = (env, print) => {
-  const args = ['--import', 'tsx', pathOf('../../shared/cli/main.ts'), 'worker', pathOf('app.ts')];
+function spawnWorker(command: string, ...[env, print]: Parameters<Launch>): ReturnType<Launch> {
+  const args = [command, 'worker', pathOf('app.ts')];
   const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'ignore', 'pipe'] });
   child.stderr.setEncoding('utf8').on('data', print);
   const exited = once(child, 'exit');
@@ -41,4 +54,4 @@ const launchWorker: Launch = (env, print) => {
       await exited;
     },
   };
-};
+}

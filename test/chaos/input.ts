@@ -5,7 +5,8 @@ export const PARTITIONS = 3;
 export const MINUTE = 60_000;
 
 const START = Date.UTC(2024, 0, 1);
-const MS_PER_ORDER = 20;
+/** So that most commits of the windowed stage close a window. */
+const MS_PER_ORDER = 200;
 /** New customers keep arriving, each just before the first order that needs it. */
 const ORDERS_PER_CUSTOMER = 500;
 /** Orders go to recent customers, so that the sink's work does not grow with the run. */

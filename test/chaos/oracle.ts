@@ -1,14 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MINUTE, type Order, regionOf } from './input.js';
 
-export type Rows = Iterable<readonly [key: string, value: unknown]>;
+export type Rows = Iterable<readonly [key: string, value: unknown, place?: string]>;
 
 export interface Difference {
   expected: number;
   missing: number;
   repeated: number;
   wrong: number;
+  /** The first few that are repeated or wrong. */
+  examples: string[];
 }
+
+const MAX_EXAMPLES = 12;
 
 /** What the app must make of these orders, worked out with none of Headrace. */
 export function oracle(orders: readonly Order[]) {
@@ -42,15 +46,24 @@ function totalsBy(orders: readonly Order[], keyOf: (order: Order) => string) {
 }
 
 export function compare(expected: ReadonlyMap<string, unknown>, actual: Rows): Difference {
-  const difference = { expected: expected.size, missing: expected.size, repeated: 0, wrong: 0 };
-  const seen = new Set<string>();
-  for (const [key, value] of actual) {
-    if (seen.has(key)) difference.repeated++;
-    else if (expected.has(key)) difference.missing--;
-    if (!isDeepStrictEqual(value, expected.get(key))) difference.wrong++;
-    seen.add(key);
+  const counts = { expected: expected.size, missing: expected.size, repeated: 0, wrong: 0 };
+  const examples: string[] = [];
+  const seen = new Map<string, string | undefined>();
+  const count = (fault: 'repeated' | 'wrong', example: string) => {
+    counts[fault]++;
+    if (examples.length < MAX_EXAMPLES) examples.push(example);
+  };
+  for (const [key, value, place] of actual) {
+    if (seen.has(key)) count('repeated', `${key} is at ${seen.get(key)} and at ${place}`);
+    else if (expected.has(key)) counts.missing--;
+    if (!isDeepStrictEqual(value, expected.get(key)))
+      count(
+        'wrong',
+        `${key} is ${JSON.stringify(value)}, not ${JSON.stringify(expected.get(key))}`,
+      );
+    seen.set(key, place);
   }
-  return difference;
+  return { ...counts, examples };
 }
 
 export const isExact = ({ missing, repeated, wrong }: Difference) =>

@@ -28,10 +28,10 @@ try {
     });
     const hasPassed = report.crashes === 0 && Object.values(report.checks).every(isExact);
     if (!hasPassed) {
-      console.error(report.output);
+      console.error(report.evidence);
       process.exitCode = 1;
     }
-    console.table(report.checks);
+    console.table(report.checks, ['expected', 'missing', 'repeated', 'wrong']);
     console.log(
       `${host}: ${hasPassed ? 'exact' : 'FAILED'} after ${report.records} records, ${kills} kills, ${pauses} pauses, a broker restart and a store outage; ${report.crashes} crashes of its own; seed ${seed}; ${seconds()} s`,
     );

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../shared/engine/engine.js';
+import { statusOf } from '../../shared/query/status.js';
 import { readStore } from '../../shared/query/store-reader.js';
 import { readWithJava } from '../support/kafka-java.js';
 import type { Order } from './input.js';
-import { compare, type Difference, isExact, oracle } from './oracle.js';
+import { compare, type Difference, isExact, oracle, type Rows } from './oracle.js';
 
 export type Checks = Record<string, Difference>;
 
@@ -21,53 +22,61 @@ export async function verify(
 ): Promise<Checks> {
   const { plan } = engine.environment;
   const expected = oracle(orders);
+  const located = expected.located();
   const deadline = Date.now() + patienceMs;
   // Whatever is missing may yet arrive.
-  const settled = async (check: () => Promise<Difference>): Promise<Difference> => {
+  const settled = async (answers: Map<string, unknown>, read: () => Promise<Rows>) => {
     for (;;) {
-      const difference = await check();
+      const difference = compare(answers, await read());
       if (isExact(difference) || difference.repeated > 0 || Date.now() > deadline)
         return difference;
       await sleep(500);
     }
   };
-  const store = (name: string) => engine.use((deployment) => readStore(deployment, name));
-  const topic = (name: string) => readWithJava(brokers, `${plan.app}-${name}`);
-  const parse = (bytes: Buffer) => JSON.parse(String(bytes));
+  const store = (name: string, keyOf) => async (): Promise<Rows> => {
+    const entries = await engine.use((deployment) => readStore(deployment, name));
+    return entries.map((entry) => [keyOf(entry), entry.value]);
+  };
+  const topic = (name: string, keyOf) => async (): Promise<Rows> => {
+    const records = await readWithJava(brokers, `${plan.app}-${name}`);
+    return records.map(({ key, value, partition, offset }) => [
+      keyOf(String(key)),
+      JSON.parse(String(value)),
+      `partition ${partition}, offset ${offset}`,
+    ]);
+  };
+  const documents = async (): Promise<Rows> =>
+    (await sink()).map(({ customer, orders, cents }) => [String(customer), { orders, cents }]);
+  const windowKey = ({ key, start }) => `${key} ${start}`;
 
   return {
-    'running totals in state': await settled(async () =>
-      compare(
-        expected.totals,
-        (await store('totals')).map(({ key, value }) => [String(key), value]),
-      ),
+    'running totals in state': await settled(
+      expected.totals,
+      store('totals', ({ key }) => key),
     ),
-    'windows in state': await settled(async () =>
-      compare(
-        expected.minutes,
-        (await store('minutes')).map(({ key, window, value }) => [`${key} ${window.start}`, value]),
-      ),
+    'windows in state': await settled(
+      expected.minutes,
+      store('minutes', ({ key, window }) => windowKey({ key, ...window })),
     ),
-    'documents in the sink': await settled(async () =>
-      compare(
-        expected.totals,
-        (await sink()).map(({ customer, orders, cents }) => [String(customer), { orders, cents }]),
-      ),
+    'documents in the sink': await settled(expected.totals, documents),
+    'closed windows, read by Java': await settled(
+      expected.closedMinutes,
+      topic('minutes', (key) => windowKey(JSON.parse(key))),
     ),
-    'closed windows, read by Java': await settled(async () =>
-      compare(
-        expected.closedMinutes,
-        (await topic('minutes')).map(({ key, value }) => [
-          `${parse(key).key} ${parse(key).start}`,
-          parse(value),
-        ]),
-      ),
-    ),
-    'enriched records, read by Java': await settled(async () =>
-      compare(
-        expected.located(),
-        (await topic('located')).map(({ key, value }) => [String(key), parse(value)]),
-      ),
-    ),
+    'enriched records, read by Java': await settled(located, topic('located', String)),
+    'copies, read by Java': await settled(located, topic('copies', String)),
   };
+}
+
+/** Tells a fleet that is behind, or stopped, from one that is wrong. */
+export async function unfinishedTasks(engine: Engine): Promise<string[]> {
+  const { stages, at } = await engine.use(statusOf);
+  return stages.flatMap(({ name, tasks }) =>
+    tasks
+      .filter(({ lag, problem, deadLetters }) => lag > 0 || problem || deadLetters > 0)
+      .map(
+        (task) =>
+          `${name}, ${at - task.committedAt} ms after its last commit: ${JSON.stringify(task)}`,
+      ),
+  );
 }

@@ -22,12 +22,16 @@ describe('three instances of each host', () => {
     const reports = await Promise.all(
       HOSTS.map((host) => runChaos({ ...options, host, patienceMs: 90_000 })),
     );
-    for (const [place, { records, crashes, checks, output }] of reports.entries()) {
+    for (const [place, { records, crashes, checks, evidence }] of reports.entries()) {
       expect(records).toBeGreaterThanOrEqual(RECORDS);
-      expect(crashes, output).toBe(0);
-      for (const [name, { expected, ...faults }] of Object.entries(checks)) {
+      expect(crashes, evidence).toBe(0);
+      for (const [name, { expected, examples, ...faults }] of Object.entries(checks)) {
         expect(expected).toBeGreaterThan(0);
-        expect(faults, `${HOSTS[place]}: ${name}`).toEqual({ missing: 0, repeated: 0, wrong: 0 });
+        expect(faults, `${HOSTS[place]}: ${name}\n${evidence}`).toEqual({
+          missing: 0,
+          repeated: 0,
+          wrong: 0,
+        });
       }
     }
   });

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KafkaLog } from '../../shared/adapters/kafka/kafka-log.js';
+import type { GroupMember } from '../../shared/adapters/kafka/types.js';
+import { persist } from '../../shared/hosts/waiting.js';
 import type { EventHubsServer } from './event-hubs-server.js';
 import { eventHubsInvocation, kafkaInvocation } from './functions-host-payloads.js';
 
@@ -9,6 +11,7 @@ export interface Listening {
   readonly signal: AbortSignal;
   /** Runs the function under its retry policy, and says whether it succeeded in the end. */
   run(request: object): Promise<boolean>;
+  onError(error: Error): void;
 }
 
 /**
@@ -16,16 +19,17 @@ export interface Listening {
  * commit after the handler. A rebalance stops no batch, so two instances can run one partition.
  */
 export async function listenToKafka(
-  { trigger, batchSize, signal, run }: Listening,
+  { trigger, batchSize, signal, run, onError }: Listening,
   log: KafkaLog,
   { commitOnFailure = true, maxRetries = 5 },
 ): Promise<void> {
   const { topic, consumerGroup: group } = trigger;
   let positions = new Map<number, number>();
-  const member = await log.joinGroup({
-    group,
-    topics: [topic],
-    async onAssigned(share) {
+  let member: GroupMember;
+  // Like librdkafka, it outlasts any outage.
+  const keepTrying = (attempt) => persist(attempt, onError, signal);
+  const onAssigned = (share) =>
+    keepTrying(async () => {
       const [committed, bounds] = await Promise.all([
         log.groupOffsets(group, topic),
         log.bounds(topic),
@@ -33,7 +37,9 @@ export async function listenToKafka(
       positions = new Map(
         share.map(({ partition }) => [partition, committed[partition] ?? bounds[partition].start]),
       );
-    },
+    });
+  await keepTrying(async () => {
+    member = await log.joinGroup({ group, topics: [topic], onAssigned });
   });
 
   async function poll(owned: Map<number, number>) {

@@ -79,7 +79,7 @@ export class FunctionsHost {
   /** What each function registered: `{ name, bindings, retryOptions }`. */
   functions = [];
   readonly logs: { level: string; message: string }[] = [];
-  /** The message of each invocation that failed under a trigger. */
+  /** The message of each trigger's failure, or of an invocation's under it. */
   readonly failures: string[] = [];
   private readonly worker: ChildProcess;
   private readonly exited: Promise<unknown>;
@@ -161,11 +161,12 @@ export class FunctionsHost {
           this.options.batchSize ?? (isKafka ? kafka.maxBatchSize : eventHubs.maxEventBatchSize),
         signal: this.stopping.signal,
         run: (request) => this.withRetries(name, request),
+        onError: (error) => void this.failures.push(error.message),
       };
       const listener = isKafka
         ? listenToKafka(listening, this.broker(), kafka)
         : listenToHub(listening, this.options.hubs);
-      this.listeners.push(listener.catch((error) => void this.failures.push(error.message)));
+      this.listeners.push(listener.catch(listening.onError));
     }
     return this;
   }
