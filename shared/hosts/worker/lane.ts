@@ -103,7 +103,7 @@ export class Lane {
       const isTaken = await this.isRunElsewhere();
       if (isTaken && this.context.isUnassigned()) return this.rest(DEFER_MS);
       // This may wait out another's deadline, so it is done with none of the budget in hand.
-      if ((await task.run(async () => undefined)) === 'halted') return this.rest(HALTED_MS);
+      if ((await deliver(task)) === 'halted') return this.rest(HALTED_MS);
       this.isUnderWay = true;
     }
     const startedAt = Date.now();
@@ -138,7 +138,7 @@ export class Lane {
     try {
       return await this.feed.next(state, async ({ records, next, more }) => {
         const hasInput = records.length > 0;
-        let progress: Progress = 'idle';
+        let progress: Progress;
         if (this.isStopping) progress = 'halted';
         else if (hasInput)
           progress = await consumeDelivered(deployment, task, {
@@ -146,6 +146,8 @@ export class Lane {
             range: { from, next, more },
           });
         else if (isDue) progress = await runCaughtUp(deployment, task);
+        // The input may have gone to a process that died with its outbox undelivered.
+        else progress = await deliver(task);
         const { position } = task.head.stateOf(await task.head.cached());
         return { progress, next: Math.max(next, position), hasInput };
       });
@@ -186,6 +188,11 @@ export class Lane {
     this.feed.reset();
     await pause(ms, this.interruption.signal);
   }
+}
+
+/** Costs nothing if this process has delivered the head's outbox already. */
+function deliver(task: Task): Promise<Progress> {
+  return task.run(async () => undefined);
 }
 
 /** Batches start on the wall clock's beat, so that all senders reach a later stage together. */

@@ -12,8 +12,9 @@ import { EMBEDDED_TUNING } from '../../../shared/hosts/embedded/tuning.js';
 import { startWorker } from '../../../shared/hosts/worker/worker.js';
 import { app, pipeline, topic } from '../../../shared/index.js';
 import { topicSpecs } from '../../../shared/plan/find.js';
+import { statusOf } from '../../../shared/query/status.js';
 import { readStore } from '../../../shared/query/store-reader.js';
-import { World } from '../../engine/world.js';
+import { crashAfter, World } from '../../engine/world.js';
 import { countingApp, sendEvents } from '../../support/counting-app.js';
 
 const soon = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });
@@ -49,12 +50,14 @@ async function setUp({ partitions = 2, batch = undefined } = {}) {
   };
 }
 
+function copying() {
+  const [input, output] = ['input', 'output'].map((name) => topic(name, z.number()));
+  return World.of(app('copying', [pipeline('copy', (p) => p.stream(input).to(output))]));
+}
+
 describe('a worker on a log with no groups', () => {
   it('repeats no output after it was stopped for so long that its markers expired', async () => {
-    const [input, output] = ['input', 'output'].map((name) => topic(name, z.number()));
-    const world = await World.of(
-      app('copying', [pipeline('copy', (p) => p.stream(input).to(output))]),
-    );
+    const world = await copying();
     await world.write('input', [{ value: 1 }]);
     const worker = startWorker({ engine: world.engine });
     await soon(() => world.values('output')).toEqual([1]);
@@ -62,6 +65,31 @@ describe('a worker on a log with no groups', () => {
     await world.recreate(world.app.plan.deadLetterTopic);
     await world.drain(world.start());
     expect(await world.values('output')).toEqual([1]);
+  });
+
+  it('delivers what a dead process committed, though it finds no input left', async () => {
+    const world = await copying();
+    await world.write('input', [{ value: 1 }]);
+    let wake: () => void;
+    const worker = startWorker({
+      engine: world.engine,
+      batchInterval: 2 ** 30,
+      tickInterval: 2 ** 30,
+      async joinGroup({ onAssigned }) {
+        wake = () => onAssigned([{ topic: 'input', partition: 0 }]);
+        return { async leave() {} };
+      },
+    });
+    onTestFinished(() => worker.stop());
+    await soon(() => world.values('output')).toEqual([1]);
+    await world.write('input', [{ value: 2 }]);
+    // It delivers the last outbox again, commits, and dies.
+    await expect(world.drain(world.start(crashAfter(2)))).rejects.toThrow('down');
+    // Now the worker knows the new head, and its swap cannot fail and tell it so.
+    await world.engine.use(statusOf);
+    expect(await world.values('output')).toEqual([1]);
+    wake();
+    await soon(() => world.values('output')).toEqual([1, 2]);
   });
 
   it('takes the backlog and what comes after, and nothing once it is stopped', async () => {
