@@ -103,13 +103,16 @@ describeWithData('the bundle, on real data', () => {
     await sendRetail(rig);
     rig.cosmos.faults.inject({ answer: 503, applied: 'first', operation: 'replace', times: 2 });
     servers[1].failNextSends(1, 'unconfirmed');
+    // The faults above may all be absorbed by a retry or by the other owner. This one cannot be.
+    rig.cosmos.faults.set({ outage: true });
     for (const owner of owners) owner.listen();
+    await vi.waitUntil(() => owners.every((owner) => owner.failures.length > 0), 60_000);
+    rig.cosmos.faults.set({ outage: false });
     await vi.waitUntil(() => owners.every((owner) => owner.hasCheckpointedAll()), {
       timeout: 240_000,
       interval: 200,
     });
 
-    expect(owners.flatMap((owner) => owner.failures)).not.toEqual([]);
     expect(owners[0].named('eventHubTrigger')).toHaveLength(stages.length);
     // Without transactions an output can repeat, but only under the same id.
     const outputs = [0, 1].map((partition) => rig.records(rig.own('countries'), partition));
