@@ -41,6 +41,8 @@ export interface Marker {
   readonly writer: string;
   /** A topic on whose first partition the marker may be kept as an offset. */
   readonly topic: string;
+  /** The other topics that any of the writer's outboxes can write. */
+  readonly outputs?: readonly string[] | undefined;
   /** Rises with each outbox of the writer. */
   readonly commit: number;
   /** Takes the commit's place with no records, so that they can never be written. */

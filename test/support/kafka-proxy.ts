@@ -3,11 +3,12 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { API_KEYS } from '../../shared/adapters/kafka/protocol/kafkajs.js';
 
-/** Stands between a client and a loopback broker until the test ends, and loses replies on demand. */
+/** Stands between a client and a loopback broker until the test ends, and loses messages on demand. */
 export async function kafkaProxy(broker: string) {
   const brokerPort = Number(broker.split(':')[1]);
   const sockets = new Set<Socket>();
   const toLose: number[] = [];
+  const toSwallow: number[] = [];
   const server = createServer((client) => {
     const upstream = connect(brokerPort, '127.0.0.1');
     for (const socket of [client, upstream]) {
@@ -17,7 +18,9 @@ export async function kafkaProxy(broker: string) {
     let apiKey = -1;
     onMessage(client, (request) => {
       apiKey = request.readInt16BE(4);
-      upstream.write(request);
+      if (apiKey !== toSwallow[0]) return void upstream.write(request);
+      toSwallow.shift();
+      client.write(successFor(request));
     });
     onMessage(upstream, (reply) => {
       if (apiKey === toLose[0]) return void [toLose.shift(), client.destroy()];
@@ -37,8 +40,18 @@ export async function kafkaProxy(broker: string) {
     brokers: [`127.0.0.1:${port}`],
     /** The broker handles the next such request, and the client sees its connection drop. */
     loseReplyTo: (api: string) => toLose.push(API_KEYS[api]),
-    stillToLose: () => toLose.length,
+    /** The client is told that its next such request succeeded, and the broker never sees it. */
+    swallow: (api: 'AddPartitionsToTxn' | 'AddOffsetsToTxn') => toSwallow.push(API_KEYS[api]),
+    stillToLose: () => toLose.length + toSwallow.length,
   };
+}
+
+/** No throttling, and then no error code or an empty list of them. */
+function successFor(request: Buffer): Buffer {
+  const reply = Buffer.alloc(16);
+  reply.writeInt32BE(reply.length - 4);
+  request.copy(reply, 4, 8, 12);
+  return reply;
 }
 
 function wireAddress(port: number): Buffer {

@@ -4,6 +4,7 @@ import type { Head } from '../task/head.js';
 import { stop } from '../task/signals.js';
 import type { TaskState, Ticket } from '../task/state.js';
 import { writerName } from './outbox-builder.js';
+import { withLetterTopics } from './routes.js';
 
 /** How long a broker is trusted to keep a marker that has not moved. Kafka's default is a week. */
 export const MARKER_LIFE = DAY;
@@ -11,7 +12,9 @@ export const MARKER_LIFE = DAY;
 const UNCERTAIN = 'OUTPUT_UNCERTAIN';
 
 export function markerOf(head: Head, commit: number): Marker {
-  return { writer: writerName(head), topic: head.environment.plan.deadLetterTopic, commit };
+  const { plan } = head.environment;
+  const outputs = withLetterTopics(plan, head.stage.publishes);
+  return { writer: writerName(head), topic: plan.deadLetterTopic, outputs, commit };
 }
 
 /** Stops the task if the ticket is so old that a missing marker may be a forgotten one. */

@@ -1,4 +1,5 @@
 import { HeadraceError } from '../../errors.js';
+import type { Plan } from '../../plan/plan.js';
 import type { Environment } from '../environment.js';
 import type { Log } from '../log.js';
 
@@ -14,7 +15,12 @@ export interface Routes {
   >;
 }
 
-/** Asks the log about these topics, and about the dead-letter topics, which any stage may write. */
+/** Any stage may write the dead-letter topics. */
+export function withLetterTopics(plan: Plan, publishes: readonly string[]): string[] {
+  return [...publishes, plan.deadLetterTopic].concat(plan.connector?.deadLetterQueue?.topic ?? []);
+}
+
+/** Asks the log about these topics, and about the dead-letter topics. */
 export async function routesOf(
   { log, plan }: Environment,
   publishes: readonly string[],
@@ -29,10 +35,9 @@ export async function routesOf(
       `The topic "${topic}" does not exist. Create it, or run "headrace doctor".`,
     );
   };
-  const queue = plan.connector?.deadLetterQueue?.topic ?? [];
   const [hasTransactions, ...topics] = await Promise.all([
     log.hasTransactions(),
-    ...[...publishes, plan.deadLetterTopic].concat(queue).map(describe),
+    ...withLetterTopics(plan, publishes).map(describe),
   ]);
   return { hasTransactions, topics: new Map(topics), receivers };
 }

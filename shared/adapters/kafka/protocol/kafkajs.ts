@@ -35,6 +35,8 @@ export interface Encoder {
   writeInt8(value: number): Encoder;
   writeInt16(value: number): Encoder;
   writeInt32(value: number): Encoder;
+  writeInt64(value: string): Encoder;
+  writeBoolean(value: boolean): Encoder;
   writeString(value: string | null): Encoder;
   writeUVarInt(value: number): Encoder;
   writeUVarIntString(value: string): Encoder;
@@ -49,6 +51,8 @@ export interface Decoder {
   readArray<T>(item: () => T): T[];
   readUVarInt(): number;
   readUVarIntString(): string | null;
+  readUVarIntArray<T>(item: () => T): T[];
+  readTaggedFields(): void;
   forward(bytes: number): void;
 }
 

@@ -1,14 +1,6 @@
 import { groupBy } from '../../../maps.js';
 import type { TopicPartition } from '../types.js';
-import {
-  API_KEYS,
-  brokerError,
-  type Codec,
-  codecFor,
-  Decoder,
-  Encoder,
-  type Versions,
-} from './kafkajs.js';
+import { type Codec, codecFor, type Versions } from './kafkajs.js';
 
 export const READ_COMMITTED = 1;
 
@@ -117,46 +109,4 @@ export function answerFinder<T extends TopicPartition>(
     isEventHubs ? partitionName(at).toLowerCase() : partitionName(at);
   const byName = new Map(answers.map((answer) => [nameOf(answer), answer]));
   return (asked) => byName.get(nameOf(asked));
-}
-
-const STABLE_OFFSETS_VERSION = 7;
-
-/**
- * A group's offset in a topic's first partition, refused while a transaction on it is still being
- * applied. That takes a newer OffsetFetch than kafkajs has.
- */
-export function stableOffsetRequest(groupId: string, topic: string): Request<OffsetsReply> {
-  const apiKey = API_KEYS.OffsetFetch!;
-  const [NO_TAGS, ONE_ITEM, REQUIRE_STABLE] = [0, 2, 1];
-  return (versions) => {
-    if ((versions[apiKey]?.maxVersion ?? 0) < STABLE_OFFSETS_VERSION) {
-      const topics = [{ topic, partitions: [{ partition: 0 }] }];
-      return request('OffsetFetch', { groupId, topics })(versions);
-    }
-    return {
-      apiKey,
-      apiVersion: STABLE_OFFSETS_VERSION,
-      async encode() {
-        const body = new Encoder().writeUVarInt(NO_TAGS).writeUVarIntString(groupId);
-        body.writeUVarInt(ONE_ITEM).writeUVarIntString(topic);
-        body.writeUVarInt(ONE_ITEM).writeInt32(0).writeUVarInt(NO_TAGS);
-        return [body.writeInt8(REQUIRE_STABLE).writeUVarInt(NO_TAGS).buffer];
-      },
-      async decode(reply) {
-        // This version defines no tagged fields, so the group's error code has a fixed place.
-        const groupError = reply.readInt16BE(reply.length - 3);
-        if (groupError !== 0) throw brokerError(groupError);
-        const decoder = new Decoder(reply);
-        decoder.forward(6); // tags, throttle time, topic count
-        decoder.readUVarIntString();
-        decoder.forward(5); // partition count, partition
-        const offset = String(decoder.readInt64());
-        decoder.forward(4); // leader epoch
-        decoder.forward(Math.max(decoder.readUVarInt() - 1, 0)); // metadata
-        const error = decoder.readInt16();
-        if (error !== 0) throw brokerError(error);
-        return { responses: [{ partitions: [{ partition: 0, offset }] }] };
-      },
-    };
-  };
 }

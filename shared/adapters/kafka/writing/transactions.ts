@@ -4,10 +4,11 @@ import { type Append, type Marker, markerNumber } from '../../../engine/log.js';
 import { settleAll } from '../../../promises.js';
 import { codeOf, isTransient } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
-import type { Pool } from '../network/pool.js';
 import { committedOffsets } from '../offsets.js';
-import { byTopic, type Request, request, stableOffsetRequest } from '../protocol/requests.js';
+import { byTopic, request } from '../protocol/requests.js';
+import { stableOffsetRequest } from '../protocol/transaction-requests.js';
 import { writing } from './appender.js';
+import { endHanging, requireNoneHanging } from './hanging.js';
 import { Producer, type Queue, queuesOf } from './producer.js';
 
 /** How long a writer that died can hold up the readers of its partitions. */
@@ -55,7 +56,8 @@ export class Transactions {
     const queues = queuesOf(appends);
     // A missing topic is reported before there is a transaction to leave open.
     await this.cluster.byLeader([{ topic: marker.topic, partition: 0 }, ...queues]);
-    const session = this.sessions.get(marker.writer) ?? (await this.open(marker, queues));
+    const session =
+      this.sessions.get(marker.writer) ?? (await whenFree(() => this.open(marker, queues)));
     if (typeof session === 'number') return session;
     const { producer } = session;
     let { kept } = session;
@@ -71,16 +73,15 @@ export class Transactions {
   /** Only the marker's number, if that has plainly reached the commit: no one need then be fenced. */
   private async open(marker: Marker, queues: readonly Queue[]): Promise<Session | number> {
     const { writer, topic } = marker;
+    await endHanging(this.cluster, marker);
     const [[seen], coordinator] = await Promise.all([
       committedOffsets(this.cluster, writer, [{ topic, partition: 0 }]),
       this.cluster.coordinator('transaction', writer),
     ]);
     if (seen !== undefined && markerNumber.hasReached(seen, marker)) return seen;
     const fields = { transactionalId: writer, transactionTimeout: timeoutFor(queues) };
-    const { producerId, producerEpoch } = await whenFree(
-      coordinator,
-      request('InitProducerId', fields),
-    );
+    const { producerId, producerEpoch } = await coordinator.send(request('InitProducerId', fields));
+    await requireNoneHanging(this.cluster, marker, producerId);
     const group = await this.cluster.coordinator('group', writer);
     const { responses } = await group.send(stableOffsetRequest(writer, topic));
     return {
@@ -94,18 +95,18 @@ export class Transactions {
     const group = await this.cluster.coordinator('group', marker.writer);
     const ids = { ...producer.identity, transactionalId: marker.writer, groupId: marker.writer };
     const end = (transactionResult: boolean): Promise<unknown> =>
-      whenFree(coordinator, request('EndTxn', { ...ids, transactionResult }));
+      whenFree(() => coordinator.send(request('EndTxn', { ...ids, transactionResult })));
     const moveMarker = async (): Promise<void> => {
-      await whenFree(coordinator, request('AddOffsetsToTxn', ids));
+      await whenFree(() => coordinator.send(request('AddOffsetsToTxn', ids)));
       const topics = [
         { topic: marker.topic, partitions: [{ partition: 0, offset: markerNumber.of(marker) }] },
       ];
-      await whenFree(group, request('TxnOffsetCommit', { ...ids, topics }));
+      await whenFree(() => group.send(request('TxnOffsetCommit', { ...ids, topics })));
     };
 
     if (queues.length > 0) {
       const topics = byTopic(queues, ({ partition }) => partition);
-      await whenFree(coordinator, request('AddPartitionsToTxn', { ...ids, topics }));
+      await whenFree(() => coordinator.send(request('AddPartitionsToTxn', { ...ids, topics })));
     }
     try {
       await settleAll([producer.send(queues), moveMarker()]);
@@ -117,6 +118,7 @@ export class Transactions {
     await end(true);
     // The commit is decided but not yet readable. Asked again, the coordinator answers once it is.
     await end(true);
+    await requireNoneHanging(this.cluster, marker, ids.producerId, queues);
   }
 }
 
@@ -127,10 +129,10 @@ function timeoutFor(queues: readonly Queue[]): number {
 }
 
 /** A coordinator refuses requests for the few milliseconds in which it finishes a transaction. */
-async function whenFree<T>(coordinator: Pool, request: Request<T>): Promise<T> {
+async function whenFree<T>(attempt: () => Promise<T>): Promise<T> {
   for (let polls = 1; ; polls++) {
     try {
-      return await coordinator.send(request);
+      return await attempt();
     } catch (error) {
       if (codeOf(error) !== 'CONCURRENT_TRANSACTIONS' || polls === MAX_BUSY_POLLS) throw error;
     }

@@ -1,0 +1,139 @@
+import type { TopicPartition } from '../types.js';
+import {
+  flexibleMessage,
+  readPartitions,
+  readStructs,
+  requireSuccess,
+  writeLength,
+  writeStructs,
+  writeTopics,
+} from './flexible.js';
+import { API_KEYS } from './kafkajs.js';
+import { byTopic, type OffsetsReply, type Request, request } from './requests.js';
+
+const STABLE_OFFSET_FETCH = { apiKey: API_KEYS.OffsetFetch!, apiVersion: 7 };
+const DESCRIBE_TRANSACTIONS = { apiKey: 65, apiVersion: 0 };
+const DESCRIBE_PRODUCERS = { apiKey: 61, apiVersion: 0 };
+const WRITE_TXN_MARKERS = { apiKey: API_KEYS.WriteTxnMarkers!, apiVersion: 1 };
+const TOPIC_AUTHORIZATION_FAILED = 29;
+const TRANSACTIONAL_ID_NOT_FOUND = 105;
+const THROTTLE_BYTES = 4;
+
+/** What a coordinator knows of a writer's newest transaction. */
+export interface LastTransaction {
+  /** Such as `Ongoing`, `PrepareCommit` or `CompleteAbort`. A new producer makes it `Empty`. */
+  readonly state: string;
+  readonly startedAt: bigint;
+  readonly producerId: string;
+  readonly producerEpoch: number;
+}
+
+/** Records in a partition that no marker has committed or aborted yet. */
+export interface OpenTransaction extends TopicPartition {
+  readonly producerId: string;
+  readonly producerEpoch: number;
+  readonly coordinatorEpoch: number;
+}
+
+/** A group's offset in a topic's first partition, refused while a transaction on it is open. */
+export function stableOffsetRequest(groupId: string, topic: string): Request<OffsetsReply> {
+  return (versions) => {
+    if ((versions[STABLE_OFFSET_FETCH.apiKey]?.maxVersion ?? 0) < STABLE_OFFSET_FETCH.apiVersion) {
+      const topics = [{ topic, partitions: [{ partition: 0 }] }];
+      return request('OffsetFetch', { groupId, topics })(versions);
+    }
+    return flexibleMessage(
+      STABLE_OFFSET_FETCH,
+      (body) => {
+        writeTopics(body.writeUVarIntString(groupId), [{ topic, partitions: [0] }]);
+        body.writeBoolean(true);
+      },
+      (reply) => {
+        reply.forward(THROTTLE_BYTES);
+        const partitions = readPartitions(reply, (_, partition) => {
+          const offset = String(reply.readInt64());
+          reply.forward(4); // leader epoch
+          reply.readUVarIntString(); // metadata
+          requireSuccess(reply.readInt16());
+          return { partition, offset };
+        });
+        requireSuccess(reply.readInt16());
+        return { responses: [{ partitions }] };
+      },
+    );
+  };
+}
+
+export function lastTransactionRequest(writer: string): Request<LastTransaction | undefined> {
+  return () =>
+    flexibleMessage(
+      DESCRIBE_TRANSACTIONS,
+      (body) => writeLength(body, 1).writeUVarIntString(writer),
+      (reply) => {
+        reply.forward(THROTTLE_BYTES + 1); // and the length of a list of one
+        const errorCode = reply.readInt16();
+        if (errorCode === TRANSACTIONAL_ID_NOT_FOUND) return undefined;
+        requireSuccess(errorCode);
+        reply.readUVarIntString(); // the writer
+        const state = reply.readUVarIntString()!;
+        reply.forward(4); // timeout
+        const startedAt = reply.readInt64();
+        const producerId = String(reply.readInt64());
+        return { state, startedAt, producerId, producerEpoch: reply.readInt16() };
+      },
+    );
+}
+
+/** It takes permission to read their topics. */
+export function openTransactionsRequest(
+  partitions: readonly TopicPartition[],
+  access: 'if allowed' | 'or fail',
+): Request<OpenTransaction[]> {
+  return () =>
+    flexibleMessage(
+      DESCRIBE_PRODUCERS,
+      (body) => writeTopics(body, numbersByTopic(partitions)),
+      (reply) => {
+        reply.forward(THROTTLE_BYTES);
+        return readPartitions(reply, (topic, partition) => {
+          const errorCode = reply.readInt16();
+          if (access === 'or fail' || errorCode !== TOPIC_AUTHORIZATION_FAILED)
+            requireSuccess(errorCode);
+          reply.readUVarIntString(); // error message
+          return readStructs(reply, () => {
+            const producerId = String(reply.readInt64());
+            const producerEpoch = reply.readInt32();
+            reply.forward(12); // last sequence and timestamp
+            const coordinatorEpoch = reply.readInt32();
+            const isOpen = reply.readInt64() >= 0n;
+            return isOpen
+              ? [{ topic, partition, producerId, producerEpoch, coordinatorEpoch }]
+              : [];
+          });
+        }).flat(2);
+      },
+    );
+}
+
+/** Writes the marker that a coordinator would. */
+export function endMarkerRequest(open: OpenTransaction, commits: boolean): Request<unknown> {
+  return () =>
+    flexibleMessage(
+      WRITE_TXN_MARKERS,
+      (body) =>
+        writeStructs(body, [open], ({ producerId, producerEpoch, coordinatorEpoch }) => {
+          body.writeInt64(producerId).writeInt16(producerEpoch).writeBoolean(commits);
+          writeTopics(body, numbersByTopic([open]));
+          body.writeInt32(Math.max(coordinatorEpoch, 0));
+        }),
+      (reply) =>
+        readStructs(reply, () => {
+          reply.forward(8); // producer id
+          readPartitions(reply, () => requireSuccess(reply.readInt16()));
+        }),
+    );
+}
+
+function numbersByTopic(partitions: readonly TopicPartition[]) {
+  return byTopic(partitions, ({ partition }) => partition);
+}
