@@ -26,7 +26,7 @@ export function chaosApp(name: string) {
     located
       .groupBy('by-region', (order) => order.region)
       .window(tumbling({ size: '1m', grace: '10s' }))
-      .aggregate('minutes', totals, { emit: 'final' })
+      .aggregate('minutes', totals, { emit: 'final', retain: '365d' })
       .to(topic(`${name}-minutes`, Totals));
   });
   // With no state and no shuffle, its larger batches are proposed, and not stored.

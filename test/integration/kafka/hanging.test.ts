@@ -75,7 +75,7 @@ describe('a transaction that Kafka ended without all of its markers', () => {
     ])('is written once if it was %s', async (_, result, written) => {
       const { log, marker, appends, leaveHanging, read } = await newWriter();
       await leaveHanging(result, hangs);
-      expect(await log.appendOnce(marker(2), appends('second try'))).toBe(true);
+      expect(await log.appendOnce({ ...marker(2), outputs: [] }, appends('second try'))).toBe(true);
       expect(await read()).toEqual(inBoth('one', written));
     });
 

@@ -115,11 +115,17 @@ export class Cluster {
     return [...groupBy(items, (item) => leaders.get(item)!)];
   }
 
-  async coordinator(kind: keyof typeof COORDINATOR_TYPES, id: string): Promise<Pool> {
+  /** As last seen, or else as any broker has it. An `informant` is asked afresh. */
+  async coordinator(
+    kind: keyof typeof COORDINATOR_TYPES,
+    id: string,
+    informant?: Pool,
+  ): Promise<Pool> {
     const known = this.coordinators.get(`${kind} ${id}`);
-    if (known) return known;
+    if (known && !informant) return known;
     const fields = { groupId: id, coordinatorType: COORDINATOR_TYPES[kind] };
-    const { coordinator } = await this.askAny(request('GroupCoordinator', fields));
+    const question = request('GroupCoordinator', fields);
+    const { coordinator } = await (informant?.send(question) ?? this.askAny(question));
     const pool = this.pool(addressOf(coordinator));
     this.coordinators.set(`${kind} ${id}`, pool);
     return pool;

@@ -47,7 +47,7 @@ export interface Decoder {
   readInt32(): number;
   readInt64(): bigint;
   readString(): string;
-  readBytes(): Buffer | null;
+  readBytes(length?: number): Buffer | null;
   readArray<T>(item: () => T): T[];
   readUVarInt(): number;
   readUVarIntString(): string | null;

@@ -8,16 +8,19 @@ import {
   writeStructs,
   writeTopics,
 } from './flexible.js';
-import { API_KEYS } from './kafkajs.js';
+import { API_KEYS, type Decoder, type Versions } from './kafkajs.js';
 import { byTopic, type OffsetsReply, type Request, request } from './requests.js';
 
 const STABLE_OFFSET_FETCH = { apiKey: API_KEYS.OffsetFetch!, apiVersion: 7 };
 const DESCRIBE_TRANSACTIONS = { apiKey: 65, apiVersion: 0 };
 const DESCRIBE_PRODUCERS = { apiKey: 61, apiVersion: 0 };
 const WRITE_TXN_MARKERS = { apiKey: API_KEYS.WriteTxnMarkers!, apiVersion: 1 };
+const DESCRIBE_SHARE_GROUP_OFFSETS = { apiKey: 90 };
 const TOPIC_AUTHORIZATION_FAILED = 29;
 const TRANSACTIONAL_ID_NOT_FOUND = 105;
 const THROTTLE_BYTES = 4;
+/** A producer's fields, up to the first offset of its open transaction, which is negative if it has none. */
+const OPEN_SINCE_AT = 28;
 
 /** What a coordinator knows of a writer's newest transaction. */
 export interface LastTransaction {
@@ -33,6 +36,12 @@ export interface OpenTransaction extends TopicPartition {
   readonly producerId: string;
   readonly producerEpoch: number;
   readonly coordinatorEpoch: number;
+}
+
+/** A broker does not tell its release, but the first of these came with Apache Kafka 4.1. */
+export function mayHang(versions: Versions): boolean {
+  const apis = [DESCRIBE_SHARE_GROUP_OFFSETS, DESCRIBE_TRANSACTIONS, DESCRIBE_PRODUCERS];
+  return apis.every(({ apiKey }) => apiKey in versions);
 }
 
 /** A group's offset in a topic's first partition, refused while a transaction on it is open. */
@@ -100,19 +109,19 @@ export function openTransactionsRequest(
           if (access === 'or fail' || errorCode !== TOPIC_AUTHORIZATION_FAILED)
             requireSuccess(errorCode);
           reply.readUVarIntString(); // error message
-          return readStructs(reply, () => {
-            const producerId = String(reply.readInt64());
-            const producerEpoch = reply.readInt32();
-            reply.forward(12); // last sequence and timestamp
-            const coordinatorEpoch = reply.readInt32();
-            const isOpen = reply.readInt64() >= 0n;
-            return isOpen
-              ? [{ topic, partition, producerId, producerEpoch, coordinatorEpoch }]
-              : [];
-          });
+          return readStructs(reply, () => openOf({ topic, partition }, reply));
         }).flat(2);
       },
     );
+}
+
+/** Every task of a stage may be among a partition's producers, so the idle ones are not decoded. */
+function openOf(at: TopicPartition, reply: Decoder): OpenTransaction[] {
+  const fields = reply.readBytes(OPEN_SINCE_AT + 8)!;
+  if (fields.readInt8(OPEN_SINCE_AT) < 0) return [];
+  const producerId = String(fields.readBigInt64BE(0));
+  const [producerEpoch, coordinatorEpoch] = [fields.readInt32BE(8), fields.readInt32BE(24)];
+  return [{ ...at, producerId, producerEpoch, coordinatorEpoch }];
 }
 
 /** Writes the marker that a coordinator would. */

@@ -28,6 +28,11 @@ const ALL_REPLICAS = -1;
 const REPLICATION_TIMEOUT_MS = 30_000;
 const SEQUENCES = 2 ** 31;
 
+export interface Identity {
+  readonly producerId: string;
+  readonly producerEpoch: number;
+}
+
 /** What is still to be written to one partition. */
 export interface Queue extends TopicPartition {
   readonly batches: RecordBatch[];
@@ -62,7 +67,7 @@ export class Producer {
 
   constructor(
     private readonly cluster: Cluster,
-    readonly identity: { readonly producerId: string; readonly producerEpoch: number },
+    readonly identity: Identity,
     private readonly transactionalId: string | null,
   ) {}
 

@@ -8,7 +8,7 @@ import { committedOffsets } from '../offsets.js';
 import { byTopic, request } from '../protocol/requests.js';
 import { stableOffsetRequest } from '../protocol/transaction-requests.js';
 import { writing } from './appender.js';
-import { endHanging, requireNoneHanging } from './hanging.js';
+import { HangingTransactions } from './hanging.js';
 import { Producer, type Queue, queuesOf } from './producer.js';
 
 /** How long a writer that died can hold up the readers of its partitions. */
@@ -34,8 +34,11 @@ interface Session {
 export class Transactions {
   private readonly sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS });
   private readonly running = new Map<string, Promise<number>>();
+  private readonly hanging: HangingTransactions;
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(private readonly cluster: Cluster) {
+    this.hanging = new HangingTransactions(cluster);
+  }
 
   /** Calls for one writer take turns, since they would only fence one another. */
   async appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
@@ -73,15 +76,17 @@ export class Transactions {
   /** Only the marker's number, if that has plainly reached the commit: no one need then be fenced. */
   private async open(marker: Marker, queues: readonly Queue[]): Promise<Session | number> {
     const { writer, topic } = marker;
-    await endHanging(this.cluster, marker);
+    const outputs = [...(marker.outputs ?? []), ...queues.map((queue) => queue.topic)];
     const [[seen], coordinator] = await Promise.all([
       committedOffsets(this.cluster, writer, [{ topic, partition: 0 }]),
       this.cluster.coordinator('transaction', writer),
     ]);
-    if (seen !== undefined && markerNumber.hasReached(seen, marker)) return seen;
+    // After a repair the producer is fenced, so that a rival's late repair meets no live records.
+    const hadHung = await this.hanging.finishCommit({ ...marker, outputs });
+    if (!hadHung && seen !== undefined && markerNumber.hasReached(seen, marker)) return seen;
     const fields = { transactionalId: writer, transactionTimeout: timeoutFor(queues) };
     const { producerId, producerEpoch } = await coordinator.send(request('InitProducerId', fields));
-    await requireNoneHanging(this.cluster, marker, producerId);
+    await this.hanging.finishAbort({ ...marker, outputs }, { producerId, producerEpoch });
     const group = await this.cluster.coordinator('group', writer);
     const { responses } = await group.send(stableOffsetRequest(writer, topic));
     return {
@@ -118,7 +123,7 @@ export class Transactions {
     await end(true);
     // The commit is decided but not yet readable. Asked again, the coordinator answers once it is.
     await end(true);
-    await requireNoneHanging(this.cluster, marker, ids.producerId, queues);
+    await this.hanging.requireNone(marker, producer.identity, queues);
   }
 }
 

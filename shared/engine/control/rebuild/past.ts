@@ -1,6 +1,6 @@
 import { HeadraceError } from '../../../errors.js';
 import { LAST, prefixOf } from '../../../operators/storage/layout.js';
-import type { Stage } from '../../../plan/plan.js';
+import type { Plan, Stage } from '../../../plan/plan.js';
 import { settleAll } from '../../../promises.js';
 import { MissingBlock } from '../../../state/shard.js';
 import type { Environment } from '../../environment.js';
@@ -92,7 +92,7 @@ function headsOf(environment: Environment, manifest: Manifest, names: readonly s
   return names.flatMap((name) => {
     const record = recordOf(manifest, name);
     if (!record) return [];
-    const stage = standIn(name, record.topic);
+    const stage = standIn(environment.plan, name, record.topic);
     return record.starts.map(
       (_, partition) => new Head(environment, { ...manifest, isPast: true }, stage, partition),
     );
@@ -100,7 +100,7 @@ function headsOf(environment: Environment, manifest: Manifest, names: readonly s
 }
 
 /** The code of an old epoch may be gone. Its outbox needs only a step to blame for a refused row. */
-function standIn(name: string, topic: string): Stage {
+function standIn(plan: Plan, name: string, topic: string): Stage {
   return {
     name,
     topic,
@@ -110,7 +110,8 @@ function standIn(name: string, topic: string): Stage {
     pipelines: [],
     senders: [],
     receivers: [],
-    publishes: [],
+    // Where its last transaction may hang.
+    publishes: plan.stages.flatMap((stage) => stage.publishes),
     reads: [],
     horizon: undefined,
   };
