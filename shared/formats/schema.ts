@@ -1,4 +1,4 @@
-import type { core, ZodType } from 'zod';
+import { compile, core, type ZodSafeParseResult, type ZodType } from 'zod';
 import { Refusal } from '../errors.js';
 import { formatPath } from './kinds.js';
 import { widenerOf } from './widen.js';
@@ -6,15 +6,27 @@ import { widenerOf } from './widen.js';
 const MOST_ISSUES_SHOWN = 5;
 const LONGEST_ISSUE = 200;
 
+type Parser = (value: unknown) => ZodSafeParseResult<unknown>;
+
+const parsers = new WeakMap<ZodType, Parser>();
+
 /** Returns what the schema makes of `value`, or refuses it, naming the fields at fault. */
 export function check<T>(schema: ZodType<T>, value: unknown, what = 'value'): T {
-  const widen = widenerOf(schema);
-  const result = schema.safeParse(widen ? widen(value) : value);
+  const result = (parsers.get(schema) ?? makeParser(schema))(value) as ZodSafeParseResult<T>;
   if (result.success) return result.data;
   const { issues } = result.error;
   const shown = issues.slice(0, MOST_ISSUES_SHOWN).map((issue) => describeIssue(issue, value));
   if (issues.length > shown.length) shown.push(`and ${issues.length - shown.length} more`);
   throw new Refusal('invalid', `The ${what} does not fit its schema: ${shown.join('; ')}`);
+}
+
+function makeParser(schema: ZodType): Parser {
+  const widen = widenerOf(schema);
+  // The command line can load an app that has a zod of its own, whose insides may differ.
+  const compiled = schema._zod.version === core.version ? compile(schema) : schema;
+  const parser: Parser = (value) => compiled.safeParse(widen ? widen(value) : value);
+  parsers.set(schema, parser);
+  return parser;
 }
 
 function describeIssue(issue: core.$ZodIssue, root: unknown): string {

@@ -9,7 +9,7 @@ import { packageFile } from '../../shared/package-root.js';
 
 const NOT_CLONED = /[\\/](node_modules|dist|\.git|\.cache|\.headrace|local\.settings\.json)$/;
 /** Older than the project's own, so that a second copy would show. */
-const USERS_ZOD = '4.1.0';
+const USERS_ZOD = '4.6.0';
 
 const APP = `
 import { app, count, pipeline, topic } from 'headrace';
