@@ -1,7 +1,7 @@
-import { setFlagsFromString } from 'node:v8';
 import { type MessagePort, parentPort, Worker as Thread, workerData } from 'node:worker_threads';
 import { createObserver, type Observer } from '../hosts/observe.js';
 import { pause } from '../hosts/waiting.js';
+import { tuneCollector } from '../hosts/worker/heap.js';
 import { Crew, defaultThreads, Hand } from '../hosts/worker/threads.js';
 import { startWorker, WORKER_TUNING } from '../hosts/worker/worker.js';
 import type { WorkerLog } from '../hosts/worker/worker-log.js';
@@ -12,8 +12,6 @@ import { announce, runUntilSignal } from './service.js';
 import { type Session, withSession } from './session.js';
 
 const REPORT_EVERY_MS = 60_000;
-/** V8 would let garbage grow to three times what is alive before it collects. */
-const HEAP_GROWTH_PERCENT = 80;
 const HAND = 'headrace hand';
 
 export interface WorkerCommandOptions extends DataOptions {
@@ -84,7 +82,7 @@ async function work(
   try {
     server = await serveConsole(session, observer, options);
     // Not sooner: a changed flag has Node compile the rest of its own modules afresh.
-    setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
+    tuneCollector();
     announce(app.plan.app, 'started', { url: server.url });
     for (;;) {
       await pause(REPORT_EVERY_MS, signal);

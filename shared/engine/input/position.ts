@@ -81,15 +81,19 @@ export function advance(state: TaskState, { records, next }: Unread, now: number
   state.position = next;
   const newest = records.at(-1);
   if (!newest) return;
-  let timestamp = state.last?.timestamp ?? newest.timestamp;
-  for (const record of records) if (record.timestamp > timestamp) timestamp = record.timestamp;
   state.last = {
     offset: newest.offset,
     hash: hashOf(newest),
-    timestamp,
+    timestamp: highestTimestamp(records, state.last?.timestamp ?? newest.timestamp),
     since: state.last?.since ?? records[0]!.offset,
   };
   state.inputAt = now;
+}
+
+function highestTimestamp(records: readonly LogRecord[], floor: number): number {
+  let highest = floor;
+  for (const { timestamp } of records) if (timestamp > highest) highest = timestamp;
+  return highest;
 }
 
 function hashOf({ key, value }: LogRecord): number {
