@@ -32,6 +32,11 @@ export type KafkaSasl =
 
 export type Compression = 'none' | 'gzip' | 'snappy';
 
+export interface ProducerIdentity {
+  readonly producerId: string;
+  readonly producerEpoch: number;
+}
+
 export interface TopicPartition {
   readonly topic: string;
   readonly partition: number;

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { HeadraceError, isOutage } from '../../../errors.js';
 import { getOrCreate, groupBy } from '../../../maps.js';
 import { explain, isTransient, noTopic, outage } from '../failures.js';
-import { brokerError, type Versions } from '../protocol/kafkajs.js';
+import { requireSuccess, type Versions } from '../protocol/kafkajs.js';
 import {
   type BrokerAddress,
   type Request,
@@ -79,7 +79,7 @@ export class Cluster {
     for (const topic of topics) this.leadersByTopic.delete(topic);
     for (const { topic, topicErrorCode, partitionMetadata } of topicMetadata) {
       if (topicErrorCode === UNKNOWN_TOPIC) continue;
-      if (topicErrorCode !== 0) throw brokerError(topicErrorCode);
+      requireSuccess(topicErrorCode);
       const leaders = partitionMetadata
         .sort((a, b) => a.partitionId - b.partitionId)
         .map(({ leader }) => pools.get(leader));

@@ -1,5 +1,5 @@
 import type { Position, TopicPartition } from '../types.js';
-import { brokerError, codecFor, Decoder } from './kafkajs.js';
+import { codecFor, Decoder, requireSuccess } from './kafkajs.js';
 import { byTopic, messageFrom, READ_COMMITTED, type Request } from './requests.js';
 
 export interface AbortedTransaction {
@@ -43,7 +43,7 @@ function decodeFetch(reply: Buffer, version: number): Fetched[] {
   decoder.forward(4); // throttle time
   if (version >= 7) {
     const errorCode = decoder.readInt16();
-    if (errorCode !== 0) throw brokerError(errorCode);
+    requireSuccess(errorCode);
     decoder.forward(4); // session
   }
   const readPartition = (topic: string): Fetched => {

@@ -1,6 +1,6 @@
 // Requests in Kafka's compact encoding, which is newer than any that kafkajs has.
 
-import { brokerError, Decoder, Encoder } from './kafkajs.js';
+import { Decoder, Encoder } from './kafkajs.js';
 import type { Message } from './requests.js';
 
 const NO_TAGS = 0;
@@ -69,8 +69,4 @@ export function readPartitions<T>(
     const topic = reply.readUVarIntString()!;
     return readStructs(reply, () => read(topic, reply.readInt32()));
   }).flat();
-}
-
-export function requireSuccess(errorCode: number): void {
-  if (errorCode !== 0) throw brokerError(errorCode);
 }

@@ -72,6 +72,10 @@ export const Decoder: new (bytes: Buffer) => Decoder = UntypedDecoder;
 export const API_KEYS: Readonly<Record<string, number>> = keys;
 export const brokerError: (code: number) => BrokerError = errors.createErrorFromCode;
 
+export function requireSuccess(errorCode: number): void {
+  if (errorCode !== 0) throw brokerError(errorCode);
+}
+
 export const Subscription: {
   encode(subscription: { version: 0; topics: readonly string[] }): Buffer;
   decode(bytes: Buffer): { topics: string[] };

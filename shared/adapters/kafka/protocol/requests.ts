@@ -1,5 +1,5 @@
 import { groupBy } from '../../../maps.js';
-import type { TopicPartition } from '../types.js';
+import type { ProducerIdentity, TopicPartition } from '../types.js';
 import { type Codec, codecFor, type Versions } from './kafkajs.js';
 
 export const READ_COMMITTED = 1;
@@ -43,7 +43,7 @@ interface Replies {
   };
   ListOffsets: OffsetsReply;
   OffsetFetch: OffsetsReply;
-  InitProducerId: { producerId: string; producerEpoch: number };
+  InitProducerId: ProducerIdentity;
   JoinGroup: {
     generationId: number;
     leaderId: string;

@@ -1,14 +1,13 @@
-import type { TopicPartition } from '../types.js';
+import type { ProducerIdentity, TopicPartition } from '../types.js';
 import {
   flexibleMessage,
   readPartitions,
   readStructs,
-  requireSuccess,
   writeLength,
   writeStructs,
   writeTopics,
 } from './flexible.js';
-import { API_KEYS, type Decoder, type Versions } from './kafkajs.js';
+import { API_KEYS, type Decoder, requireSuccess, type Versions } from './kafkajs.js';
 import { byTopic, type OffsetsReply, type Request, request } from './requests.js';
 
 const STABLE_OFFSET_FETCH = { apiKey: API_KEYS.OffsetFetch!, apiVersion: 7 };
@@ -23,18 +22,14 @@ const THROTTLE_BYTES = 4;
 const OPEN_SINCE_AT = 28;
 
 /** What a coordinator knows of a writer's newest transaction. */
-export interface LastTransaction {
+export interface LastTransaction extends ProducerIdentity {
   /** Such as `Ongoing`, `PrepareCommit` or `CompleteAbort`. A new producer makes it `Empty`. */
   readonly state: string;
   readonly startedAt: bigint;
-  readonly producerId: string;
-  readonly producerEpoch: number;
 }
 
 /** Records in a partition that no marker has committed or aborted yet. */
-export interface OpenTransaction extends TopicPartition {
-  readonly producerId: string;
-  readonly producerEpoch: number;
+export interface OpenTransaction extends TopicPartition, ProducerIdentity {
   readonly coordinatorEpoch: number;
 }
 

@@ -6,7 +6,7 @@ import { outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { boundsOf } from '../offsets.js';
 import { type Fetched, fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
-import { brokerError } from '../protocol/kafkajs.js';
+import { requireSuccess } from '../protocol/kafkajs.js';
 import { answerFinder } from '../protocol/requests.js';
 import type { Position, TopicPartition } from '../types.js';
 import { Page } from './page.js';
@@ -109,7 +109,7 @@ export class Reader {
           const reply = replyFor(position);
           if (!reply) return false;
           if (reply.errorCode === OFFSET_OUT_OF_RANGE) return true;
-          if (reply.errorCode !== 0) throw brokerError(reply.errorCode);
+          requireSuccess(reply.errorCode);
           return reply.bytes.length > 0 || reply.end > position.offset;
         });
         if (ready.length > 0) return ready.map(({ topic, partition }) => ({ topic, partition }));
@@ -128,7 +128,7 @@ export class Reader {
     const [fetched] = await leader.send(fetchRequest([position], bytes, waitMs), 'read');
     if (!fetched) throw outage(`Kafka is throttling reads of "${position.topic}".`);
     const { errorCode } = fetched;
-    if (errorCode !== 0 && errorCode !== OFFSET_OUT_OF_RANGE) throw brokerError(errorCode);
+    if (errorCode !== OFFSET_OUT_OF_RANGE) requireSuccess(errorCode);
     return fetched;
   }
 

@@ -13,8 +13,7 @@ import {
   openTransactionsRequest,
   stableOffsetRequest,
 } from '../protocol/transaction-requests.js';
-import type { TopicPartition } from '../types.js';
-import type { Identity } from './producer.js';
+import type { ProducerIdentity, TopicPartition } from '../types.js';
 
 const CONCURRENT_TRANSACTIONS = 51;
 const OFFSETS_TOPIC = '__consumer_offsets';
@@ -50,7 +49,10 @@ export class HangingTransactions {
   }
 
   /** Comes after a new producer. Whatever earlier ones have left open was aborted. */
-  async finishAbort(marker: Marker, { producerId, producerEpoch }: Identity): Promise<void> {
+  async finishAbort(
+    marker: Marker,
+    { producerId, producerEpoch }: ProducerIdentity,
+  ): Promise<void> {
     if (!(await this.isPossible())) return;
     await this.endOpen(marker, producerId, false, async (_, open) => {
       if (open.producerEpoch >= producerEpoch) throw stillOpen(marker);
@@ -60,7 +62,7 @@ export class HangingTransactions {
   /** Comes after a commit. The retry that follows its failure finishes the commit. */
   async requireNone(
     marker: Marker,
-    { producerId }: Identity,
+    { producerId }: ProducerIdentity,
     written: readonly TopicPartition[],
   ): Promise<void> {
     if (!(await this.isPossible())) return;

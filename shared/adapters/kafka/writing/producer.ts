@@ -17,7 +17,7 @@ import {
   type Request,
 } from '../protocol/requests.js';
 import { withAcceptableTimes, withoutNegativeTimes } from '../timestamps.js';
-import type { TopicPartition } from '../types.js';
+import type { ProducerIdentity, TopicPartition } from '../types.js';
 
 /** Event Hubs closes the connection on a request just over a megabyte. */
 const EVENT_HUBS_REQUEST_BYTES = 1_000_000;
@@ -27,11 +27,6 @@ const FRAMING_BYTES = 350;
 const ALL_REPLICAS = -1;
 const REPLICATION_TIMEOUT_MS = 30_000;
 const SEQUENCES = 2 ** 31;
-
-export interface Identity {
-  readonly producerId: string;
-  readonly producerEpoch: number;
-}
 
 /** What is still to be written to one partition. */
 export interface Queue extends TopicPartition {
@@ -67,7 +62,7 @@ export class Producer {
 
   constructor(
     private readonly cluster: Cluster,
-    readonly identity: Identity,
+    readonly identity: ProducerIdentity,
     private readonly transactionalId: string | null,
   ) {}
 
