@@ -8,7 +8,7 @@ import { checkOptions, checkPartitions } from '../options.js';
 import { planError } from '../plan/names.js';
 import type { Topic } from '../plan/topic.js';
 import { type Duration, toMs } from '../time/duration.js';
-import { timeReader } from '../time/event-time.js';
+import { type TimeReader, timeReader } from '../time/event-time.js';
 
 const FORMATS: Readonly<Record<string, () => Format>> = {
   json: jsonFormat,
@@ -90,12 +90,12 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
 /** Reads a value's time. A refusal names the fields that `time` looked at. */
 function namingFields(
   time: (value: unknown) => unknown,
-  readTime: (raw: unknown) => number,
-): (value: unknown) => number {
-  return (value) => {
+  readTime: TimeReader,
+): NonNullable<Topic['timeOf']> {
+  return (value, loggedAt) => {
     const raw = time(value);
     try {
-      return readTime(raw);
+      return readTime(raw, loggedAt);
     } catch (error) {
       if (!(error instanceof Refusal) || !isPlainObject(value)) throw error;
       const fields = new Set<string>();

@@ -42,7 +42,7 @@ export function decodeRecord(topic: Topic, record: LogRecord): Decoded {
     key: topic.keyOf ? (topic.keyOf(row) ?? null) : decodeKey(topic, record.key),
     value: deleted ? null : row,
     // A deleted row's own time is that of its last change, not of the delete.
-    time: topic.timeOf && !deleted ? topic.timeOf(row) : record.timestamp,
+    time: topic.timeOf && !deleted ? topic.timeOf(row, record.timestamp) : record.timestamp,
   };
 }
 

@@ -10,8 +10,8 @@ export interface Topic<V = unknown, K = unknown, In = unknown> {
   readonly keyOf: ((value: unknown) => K) | undefined;
   /** Types the record's own key. With neither this nor `keyOf`, the key is text. */
   readonly keySchema: ZodType<K> | undefined;
-  /** Event time in epoch milliseconds. Undefined: the record's timestamp. */
-  readonly timeOf: ((value: unknown) => number) | undefined;
+  /** Event time in epoch milliseconds. Undefined: the record's timestamp, `loggedAt`. */
+  readonly timeOf: ((value: unknown, loggedAt: number) => number) | undefined;
   readonly partitions: number | undefined;
   readonly compacted: boolean | undefined;
   readonly closeAfterIdle: number | undefined;

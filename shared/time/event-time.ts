@@ -16,11 +16,14 @@ const LAST_LIKELY_MS = 1e14;
 const ISO =
   /^\d{4}-\d\d-\d\d(?:[Tt ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?(?:[Zz]|[+-]\d\d(?::?\d\d)?))?)?$/;
 
-/** Makes the function that turns what a topic's `time` returns into whole epoch milliseconds. */
+/** Gives whole epoch milliseconds. `loggedAt` settles a local time that occurs twice. */
+export type TimeReader = (raw: unknown, loggedAt?: number) => number;
+
+/** Makes the function that reads what a topic's `time` returns. */
 export function timeReader(options: {
   timeUnit?: 'ms' | 's' | undefined;
   zone?: string | undefined;
-}): (raw: unknown) => number {
+}): TimeReader {
   const { timeUnit = 'ms' } = options;
   if (timeUnit !== 'ms' && timeUnit !== 's') {
     throw new HeadraceError(
@@ -31,8 +34,8 @@ export function timeReader(options: {
   }
   const zone = options.zone === undefined ? undefined : zoneNamed(options.zone);
   const readNumber = timeUnit === 's' ? readSeconds : readMilliseconds;
-  return (raw) => {
-    if (typeof raw === 'string') return readText(raw, zone);
+  return (raw, loggedAt) => {
+    if (typeof raw === 'string') return readText(raw, zone, loggedAt);
     if (typeof raw === 'bigint' || Number.isFinite(raw)) return readNumber(Number(raw));
     if (raw instanceof Date && !Number.isNaN(raw.getTime())) return raw.getTime();
     throw invalid(
@@ -60,7 +63,7 @@ function readSeconds(seconds: number): number {
 }
 
 /** `Date.parse` would accept 30 February, and read text with no offset in the host's zone. */
-function readText(text: string, zone: Zone | undefined): number {
+function readText(text: string, zone: Zone | undefined, loggedAt?: number): number {
   if (!ISO.test(text)) throw invalid('is not ISO 8601 text, such as 2026-03-01T10:00:00Z.');
   let local = readDate(text) * DAY;
   let at = 10;
@@ -81,7 +84,7 @@ function readText(text: string, zone: Zone | undefined): number {
     }
   }
   if (at < text.length) return local - readOffset(text, text[at] === ' ' ? at + 1 : at);
-  if (zone) return zone.timeOf(local);
+  if (zone) return zone.timeOf(local, loggedAt);
   throw invalid("has no offset. Set zone on the topic, such as zone: 'UTC' or 'Europe/Berlin'.");
 }
 

@@ -9,6 +9,11 @@ interface DayOffsets {
   readonly after: number;
 }
 
+/**
+ * How long after an event a live producer logs it. An event comes before its record, but for a
+ * clock that is a little fast. A record that is logged later is a backfill, and tells nothing.
+ */
+const LIVE_LAG = { least: -5 * 60_000, most: 3 * 3_600_000 };
 const MOST_CACHED_DAYS = 50_000;
 const LAST_DATE = 8.64e15;
 const OFFSET = /GMT(?:([+-])(\d\d):(\d\d)(?::(\d\d))?)?$/;
@@ -28,14 +33,17 @@ export class Zone {
   }
 
   /**
-   * When the zone's clocks show `local`, which is given as if it were UTC. A reading that occurs
-   * twice is taken the first time; one that is skipped is taken as if clocks had not yet changed.
+   * When the zone's clocks show `local`, which is given as if it were UTC. A reading that is
+   * skipped is taken as if clocks had not yet changed. One that occurs twice is taken the first
+   * time, unless it was logged soon after the second.
    */
-  timeOf(local: number): number {
+  timeOf(local: number, loggedAt?: number): number {
     const early = local - this.#offsetAt(local - DAY);
-    if (early + this.#offsetAt(early) === local) return early;
     const late = local - this.#offsetAt(local + DAY);
-    return late + this.#offsetAt(late) === local ? late : early;
+    if (late === early || late + this.#offsetAt(late) !== local) return early;
+    if (early + this.#offsetAt(early) !== local) return late;
+    if (loggedAt === undefined) return early;
+    return loggedAt - late >= LIVE_LAG.least && loggedAt - late <= LIVE_LAG.most ? late : early;
   }
 
   /** The first instant of a local date, which is not midnight where clocks skip midnight. */
