@@ -144,7 +144,8 @@ export class Grouped<K, V> {
     const operation = {
       kind: 'process',
       store: name,
-      initial: typeof initial === 'function' ? initial : () => cloneValue(initial),
+      // `() => EMPTY` would otherwise share one state between all keys.
+      initial: () => cloneValue(typeof initial === 'function' ? (initial as () => S)() : initial),
       onRecord,
       onTimer,
       ttl: ttl === undefined ? undefined : toMs(ttl, 'ttl'),

@@ -1,3 +1,4 @@
+import { detach } from '../../formats/detach.js';
 import { cloneValue } from '../../formats/values.js';
 import { checkOptions } from '../../options.js';
 import type { Aggregator } from '../../plan/aggregator.js';
@@ -28,9 +29,9 @@ export function fold<V, A>(options: FoldOptions<V, A>): Aggregator<V, A> {
     layout: 'fold',
     // `() => EMPTY` would otherwise share one accumulator between all keys.
     initial: () => cloneValue(initial()),
-    add,
-    merge,
-    subtract,
+    add: (accumulator, value) => detach(add(accumulator, value)),
+    merge: merge && ((earlier, later) => detach(merge(earlier, later))),
+    subtract: subtract && ((accumulator, value) => detach(subtract(accumulator, value))),
     result: (accumulator) => accumulator,
     combinable: merge !== undefined,
     invertible: false,
@@ -47,10 +48,10 @@ export function reduce<V>(reducer: (reduced: V, value: V) => V): Aggregator<V, V
   return define<V, V, readonly [] | readonly [V]>({
     layout: 'reduce',
     initial: () => [],
-    add: (held, value) => [held.length === 0 ? cloneValue(value) : reducer(held[0], value)],
+    add: (held, value) => [held.length === 0 ? cloneValue(value) : detach(reducer(held[0], value))],
     merge(earlier, later) {
       if (earlier.length === 0) return later;
-      return later.length === 0 ? earlier : [reducer(earlier[0], later[0])];
+      return later.length === 0 ? earlier : [detach(reducer(earlier[0], later[0]))];
     },
     result: (held) => held[0] as V,
     // Nothing says that the reducer is associative.

@@ -1,4 +1,5 @@
 import { Refusal } from '../../errors.js';
+import { detach } from '../../formats/detach.js';
 import { cloneValue } from '../../formats/values.js';
 import type { OperationOf, ProcessResult } from '../../plan/nodes.js';
 import { toMs } from '../../time/duration.js';
@@ -195,7 +196,7 @@ export class Processor implements Operator {
     }
     const [, event, wall] = cell.value ?? EMPTY;
     const slot: Slot = [
-      state,
+      detach(state),
       wakeAt === undefined ? event : wakeAt && Math.ceil(wakeAt),
       wakeIn === undefined
         ? wall
