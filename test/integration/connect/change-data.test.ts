@@ -10,7 +10,8 @@ import {
   startConnect,
 } from '../../support/connectors.js';
 import { startCosmos } from '../../support/cosmos.js';
-import { debeziumJars, startDebezium, startMySql } from '../../support/debezium.js';
+import { startMySql } from '../../support/databases.js';
+import { debeziumJars, startDebezium } from '../../support/debezium.js';
 import { startDoris } from '../../support/doris.js';
 import { sharedBroker } from '../../support/kafka.js';
 import { openLog } from '../../support/kafka-admin.js';
