@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { HeadraceError } from '../errors.js';
-import { storeNamed, topicNamed } from '../plan/find.js';
+import { refuseAmbiguous, storeNamed, topicNamed } from '../plan/find.js';
 import { selectKeys, type TypedKeys } from '../query/key-text.js';
 import { statusOf } from '../query/status.js';
 import { readRows } from '../query/store-reader.js';
@@ -81,8 +81,9 @@ async function embeddedSink(
 ): Promise<AsyncIterable<unknown> | undefined> {
   if (app.plan.stores.some((store) => store.name === name && store.result)) return undefined;
   const names = (await containers?.names()) ?? [];
-  const found = names.find((each) => each === name || each.endsWith(`/${name}`));
-  return found === undefined ? undefined : containers!.rows(found);
+  const found = names.filter((each) => each === name || each.endsWith(`/${name}`));
+  refuseAmbiguous(name, found);
+  return found.length === 0 ? undefined : containers!.rows(found[0]!);
 }
 
 /** A mistyped folder would otherwise be created, and found empty. */

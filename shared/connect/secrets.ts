@@ -1,3 +1,4 @@
+import { getOrCreate } from '../maps.js';
 import type { Env } from '../settings/reader.js';
 import { badConfig, type Properties } from './config.js';
 
@@ -40,9 +41,16 @@ export function unmasked(config: Properties, before: Properties = {}): Propertie
 
 /** Puts a reference to a setting where each secret was: `doris.password` to `CONNECTOR_DORIS_PASSWORD`. */
 export function withSecretsAsSettings(config: Properties): Properties {
-  return mapValues(config, (key, value) =>
-    holdsSecret(key, value) ? `\${env:CONNECTOR_${key.replace(/\W/g, '_').toUpperCase()}}` : value,
-  );
+  const keys = new Map<string, string>();
+  return mapValues(config, (key, value) => {
+    if (!holdsSecret(key, value)) return value;
+    const setting = `CONNECTOR_${key.replace(/\W/g, '_').toUpperCase()}`;
+    const other = getOrCreate(keys, setting, () => key);
+    if (config[other] === value) return `\${env:${setting}}`;
+    throw badConfig(
+      `The secrets "${other}" and "${key}" would both be read from ${setting}. Set one of them to \${env:NAME}.`,
+    );
+  });
 }
 
 export function variablesIn(config: Properties): string[] {

@@ -1,4 +1,4 @@
-import { planError, stageName } from '../plan/names.js';
+import { planError, setApart, stageName } from '../plan/names.js';
 import type { Callback, Node, Operation } from '../plan/nodes.js';
 import { isStateful } from '../plan/stores.js';
 
@@ -51,6 +51,21 @@ export class Graph {
     }
     this.stages.add(name.toLowerCase());
     return name;
+  }
+
+  /** The same for the stage of a topic or a sink, which the user may not be free to rename. */
+  claimFreeStage(given: string, ...parts: string[]): string {
+    const name = stageName(...parts);
+    return this.claimStage(
+      given,
+      this.stages.has(name.toLowerCase()) ? setApart(name, parts) : name,
+    );
+  }
+
+  /** Whether the name is that of these parts, and not of others that asked for it before. */
+  isNameOf(name: string, parts: readonly string[]): boolean {
+    const own = JSON.stringify(parts);
+    return this.share(`name ${name}`, () => own) === own;
   }
 
   /** What several callers have in common, made by the first. */

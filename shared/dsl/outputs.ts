@@ -1,6 +1,7 @@
-import { planError } from '../plan/names.js';
+import { planError, setApart } from '../plan/names.js';
 import type { OperationOf } from '../plan/nodes.js';
 import type { ChangesReading, SinkTarget } from '../plan/sink-target.js';
+import { operationsOf } from '../plan/stages.js';
 import type { Topic } from '../plan/topic.js';
 import type { Windows } from '../time/windows.js';
 import type { Draft, Graph, Scope } from './graph.js';
@@ -22,7 +23,7 @@ export function addTopicOutput(
   publish.inputs.push(scope.add({ kind: 'encode', topic, from }, input));
 }
 
-function sinkName(target: SinkTarget): string {
+function sinkName(graph: Graph, target: SinkTarget): string {
   if (typeof target?.toWrite !== 'function') {
     throw planError(
       'BAD_OPTION',
@@ -30,15 +31,17 @@ function sinkName(target: SinkTarget): string {
     );
   }
   const { kind, database, name } = target.address;
-  return `${kind}-${database}-${name}`;
+  const parts = [kind, database, name];
+  const plain = parts.join('-');
+  return graph.isNameOf(`sink ${plain}`, parts) ? plain : setApart(plain, parts);
 }
 
 /** All writers of a sink share its stage, so that one task orders the writes to each row. */
 function joinSinkStage(scope: Scope, input: Draft, target: SinkTarget): void {
   const { graph } = scope;
-  const sink = sinkName(target);
+  const sink = sinkName(scope.graph, target);
   const send = graph.share(`sink ${sink}`, () => {
-    const stage = graph.claimStage(target.address.name, sink);
+    const stage = graph.claimFreeStage(target.address.name, sink);
     const shared = graph.add({ kind: 'send', stage, channel: sink }, []);
     const received = graph.add({ kind: 'receive', stage, channel: sink }, [shared]);
     const ready = target.buffer
@@ -51,14 +54,32 @@ function joinSinkStage(scope: Scope, input: Draft, target: SinkTarget): void {
 }
 
 export function addStreamSink(scope: Scope, input: Draft, target: SinkTarget): void {
-  const sink = sinkName(target);
-  const calls = scope.graph.share(`streams ${scope.pipeline} ${sink}`, () => ({ count: 0 }));
-  const idPrefix = ++calls.count > 1 ? `${scope.pipeline}.${calls.count}` : scope.pipeline;
+  const sink = sinkName(scope.graph, target);
+  const idPrefix = idPrefixOf(scope, input, sink);
   joinSinkStage(
     scope,
     scope.add({ kind: 'project', sink, target, from: { kind: 'stream', idPrefix } }, input),
     target,
   );
+}
+
+/** A record's id starts with this and its topic, which together must be no other writer's. */
+function idPrefixOf({ graph, pipeline }: Scope, input: Draft, sink: string): string {
+  const call = ++graph.share(`streams ${pipeline} ${sink}`, () => ({ count: 0 })).count;
+  const plain = call > 1 ? `${pipeline}.${call}` : pipeline;
+  const parts = [pipeline, String(call)];
+  const isFree = topicsReaching(input).every((topic) =>
+    graph.isNameOf(`ids ${sink} ${plain}-${topic}`, parts),
+  );
+  return isFree ? plain : setApart(plain, parts);
+}
+
+/** The topics whose records come to a node with no shuffle between. */
+function topicsReaching(node: Draft): string[] {
+  const nodes = new Set([node]);
+  for (const { operation, inputs } of nodes)
+    if (operation.kind !== 'receive') for (const input of inputs) nodes.add(input);
+  return operationsOf([...nodes], 'source').map(({ topic }) => topic.name);
 }
 
 /** A table's delete has no value to locate its row by, so the table remembers what it wrote. */
@@ -68,7 +89,7 @@ export function addTableSink(
   target: SinkTarget,
   { name, windows }: { readonly name: string; readonly windows: Windows | undefined },
 ): void {
-  const sink = sinkName(target);
+  const sink = sinkName(scope.graph, target);
   const calls = scope.graph.share(`tables ${name} ${sink}`, () => ({ count: 0 }));
   const store = `${name}:${sink}${++calls.count > 1 ? `:${calls.count}` : ''}`;
   const writes = scope.add({ kind: 'project', sink, target, from: { kind: 'table' } }, input);
@@ -91,14 +112,14 @@ export function addChangesSink(
   { takeOverFrom, ...reading }: ChangesOptions = {},
 ): void {
   const sink = `${target.address.kind}-${topic.name}`;
-  const stage = scope.graph.claimStage(topic.name, 'from', topic.name);
+  const stage = scope.graph.claimFreeStage(topic.name, 'from', topic.name);
   const source = scope.add({ kind: 'source', stage, topic, changes: true, takeOverFrom });
   let last = scope.add(
     { kind: 'project', sink, target, from: { kind: 'changes', ...reading } },
     source,
   );
   if (target.hasOwnIds)
-    last = scope.shuffle([last], scope.graph.claimStage(topic.name, sink), sink);
+    last = scope.shuffle([last], scope.graph.claimFreeStage(topic.name, sink), sink);
   if (target.buffer)
     last = scope.add({ kind: 'sinkBuffer', store: `${sink}:buffer`, target }, last);
   scope.add({ kind: 'sink', sink, target }, last);

@@ -20,7 +20,7 @@ export class Sources {
   stream<V, K, In>(topic: Topic<V, K, In>): Stream<K, NonNullable<V>> {
     const { scope } = this;
     const first = scope.graph.share(`stream ${scope.pipeline} ${checkTopic(topic).name}`, () => {
-      const stage = scope.graph.claimStage(topic.name, scope.pipeline, 'from', topic.name);
+      const stage = scope.graph.claimFreeStage(topic.name, scope.pipeline, 'from', topic.name);
       return { topic, node: scope.add({ kind: 'source', stage, topic, changes: false }) };
     });
     checkSame(first.topic, topic);
@@ -58,8 +58,8 @@ function addTable(graph: Graph, topic: Topic, history: number | undefined): Draf
   const then = (operation: Draft['operation']): void => {
     nodes.push(graph.add(operation, nodes.slice(-1)));
   };
-  const stage = graph.claimStage(name, 'table', name);
-  then({ kind: 'source', stage: graph.claimStage(name, 'load', name), topic, changes: true });
+  const stage = graph.claimFreeStage(name, 'table', name);
+  then({ kind: 'source', stage: graph.claimFreeStage(name, 'load', name), topic, changes: true });
   if (topic.keyOf) then({ kind: 'recordKeys', store: `${name}:record-keys` });
   then({ kind: 'send', stage, channel: name });
   then({ kind: 'receive', stage, channel: name });

@@ -41,7 +41,24 @@ export function containerNamed(plan: Plan, name: string): SinkAddress {
   const targets = [...plan.sinks.map(({ target }) => target), ...plan.lookups];
   const addresses = targets.map(({ address }) => address);
   const qualified = addresses.find((each) => `${each.database}/${each.name}` === name);
-  return qualified ?? named(plan, 'container', addresses, name);
+  if (qualified) return qualified;
+  const namesakes = addresses.filter((each) => each.name === name);
+  refuseAmbiguous(
+    name,
+    namesakes.map(({ database }) => `${database}/${name}`),
+  );
+  return named(plan, 'container', addresses, name);
+}
+
+/** A container's name alone will do only while no other database has it too. */
+export function refuseAmbiguous(name: string, fullNames: readonly string[]): void {
+  const distinct = [...new Set(fullNames)];
+  if (distinct.length < 2) return;
+  throw new HeadraceError(
+    'usage',
+    'AMBIGUOUS_CONTAINER',
+    `"${name}" could be ${distinct.join(' or ')}. Give it with its database.`,
+  );
 }
 
 /** The stage and every stage that `next` leads to, in plan order. */

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { HeadraceError } from '../errors.js';
 
 const NAME = /^[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9])?$/;
@@ -22,6 +23,14 @@ export function stageName(...parts: readonly string[]): string {
     .join('-')
     .replace(/[^A-Za-z0-9_-]/g, '_')
     .replace(/^(?![A-Za-z])/, 'p');
+}
+
+/**
+ * Tells apart names that were joined from different parts and came out alike. The first to ask keeps
+ * the plain name, since stored data may live under it.
+ */
+export function setApart(name: string, parts: readonly string[]): string {
+  return `${name}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 8)}`;
 }
 
 /** Lower case, because Event Hubs lowers the names of hubs. */

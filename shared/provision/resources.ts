@@ -1,4 +1,5 @@
 import type { TopicSpec } from '../engine/log.js';
+import { groupBy } from '../maps.js';
 import { topicSpecs } from '../plan/find.js';
 import type { Plan } from '../plan/plan.js';
 import {
@@ -48,6 +49,7 @@ export function resourcesOf(
     (name) => !(name in config.settings),
   );
   const secrets = [...new Set([...config.secrets, ...needed])];
+  refuseSharedEntries(secrets);
   const { settings, faults } = inspectSettings(settingsWithStandIns(config.settings, secrets));
   if (faults.length > 0)
     throw badFile(
@@ -104,6 +106,16 @@ export function parametersOf(plan: Plan, { config }: Project, resources: Resourc
       Object.entries(values).map(([name, value]) => [name, { value }]),
     ),
   };
+}
+
+/** A vault's entries ignore case, and have `-` in place of `_`. */
+function refuseSharedEntries(secrets: readonly string[]): void {
+  const entries = groupBy(secrets, (name) => name.toLowerCase().replaceAll('_', '-'));
+  const shared = [...entries.values()].find(({ length }) => length > 1);
+  if (shared)
+    throw badFile(
+      `The secrets ${shared.join(' and ')} would be one entry in Key Vault. Rename one.`,
+    );
 }
 
 function dorisSettings({ sinks }: Plan): string[] {
