@@ -39,6 +39,22 @@ export class Refusal {
   ) {}
 }
 
+/**
+ * Throw it from a lookup, an async step or a sink of your own, to say that a record will never
+ * work. The record becomes a dead letter. Any other error is retried.
+ *
+ * @example
+ * if (response.status === 400) throw new BadRecord('The service does not know this kind of id.');
+ */
+export class BadRecord extends Error {
+  override readonly name = 'BadRecord';
+}
+
+/** By name, since an app and the program that runs it may each have their own copy of the class. */
+export function isBadRecord(error: unknown): error is BadRecord {
+  return error instanceof Error && (error instanceof BadRecord || error.name === 'BadRecord');
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error || error instanceof Refusal ? error.message : String(error);
 }

@@ -19,7 +19,7 @@ export type { Sources } from './dsl/sources.js';
 export type { Stream } from './dsl/stream.js';
 export type { Table } from './dsl/table.js';
 export { type TopicOptions, topic } from './dsl/topic.js';
-export { HeadraceError } from './errors.js';
+export { BadRecord, HeadraceError } from './errors.js';
 export { debezium } from './formats/debezium/index.js';
 export { documentId } from './formats/document-id.js';
 export type { Key } from './formats/keys.js';
