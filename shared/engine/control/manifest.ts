@@ -174,7 +174,7 @@ async function extend(
     plan.stages.map(async (stage): Promise<[string, StageRecord][]> => {
       const known = recordOf(current, stage.name);
       if (!known) return [[stage.name, await beginStage(environment, stage, now)]];
-      const count = checkPartitions && stage.source ? (await log.bounds(stage.topic)).length : 0;
+      const count = checkPartitions && stage.source ? await partitionsOf(log, stage.topic) : 0;
       if (count <= known.starts.length) return [];
       const starts = Array.from({ length: count }, (_, partition) => known.starts[partition] ?? 0);
       return [[stage.name, { ...known, starts, isRepartitioned: true }]];
@@ -194,6 +194,11 @@ async function extend(
     stages: { ...current.stages, ...Object.fromEntries(stageChanges.flat()) },
     stores: { ...current.stores, ...Object.fromEntries(storeChanges) },
   };
+}
+
+/** A topic that has been deleted fails its own tasks, and no others. */
+async function partitionsOf(log: Environment['log'], topic: string): Promise<number> {
+  return (await log.describe(topic))?.partitions ?? 0;
 }
 
 /** A source starts at its oldest record. What an internal topic already holds is not for this epoch. */

@@ -41,15 +41,21 @@ export async function tick(deployment: Deployment): Promise<void> {
   const now = runtime.now();
   const stored = await documents.read(plan.app, NOTE_ID);
   const note: Note = stored ? JSON.parse(stored.body) : { until: 0, sweptAt: now };
-  const bounds = await Promise.all(plan.stages.map((stage) => log.bounds(stage.topic)));
+  // What fails for one task or topic must not keep the timer from the others.
+  const failures: unknown[] = [];
+  const setAside = (error: unknown): undefined => void failures.push(error);
+  const bounds = await Promise.all(
+    plan.stages.map((stage) => log.bounds(stage.topic).catch(setAside)),
+  );
   if (
     plan.stages.some(
-      (stage, place) => stage.source && bounds[place]!.length > deployment.partitionsOf(stage.name),
+      ({ source, name }, place) =>
+        source && (bounds[place]?.length ?? 0) > deployment.partitionsOf(name),
     )
   ) {
     throw new Superseded();
   }
-  const ends = [deployment.manifest.version, bounds.map((each) => each.map(({ end }) => end))];
+  const ends = [deployment.manifest.version, bounds.map((each) => each?.map(({ end }) => end))];
   const digest = createHash('sha256').update(JSON.stringify(ends)).digest('base64url');
   if (note.quiet === digest && now < note.until) return;
 
@@ -57,22 +63,18 @@ export async function tick(deployment: Deployment): Promise<void> {
     plan.stages.flatMap((stage, place) =>
       deployment
         .tasksOf(stage.name)
-        .map((task, partition) => viewOf(task, bounds[place]![partition])),
+        .map((task, partition) => viewOf(task, bounds[place]?.[partition], setAside)),
     ),
   );
   const inTurn = pLimit(MAX_PULLS);
-  const outcomes = await Promise.allSettled(
-    views.map((view) => attend(deployment, view, views, now, inTurn)),
+  const nextLooks = await Promise.all(
+    views.map((view) => attend(deployment, view, views, now, inTurn).catch(setAside)),
   );
-  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-  const sweeps = !failure && now >= note.sweptAt + tuning.sweepInterval;
+  const sweeps = now >= note.sweptAt + tuning.sweepInterval;
   if (sweeps)
     for (const { task, version } of views) if (version.commit > 0) await task.head.shard.sweep();
 
-  const until = Math.min(
-    now + MAX_QUIET,
-    ...outcomes.map((outcome) => (outcome.status === 'fulfilled' ? outcome.value : now)),
-  );
+  const until = failures.length > 0 ? now : Math.min(now + MAX_QUIET, ...(nextLooks as number[]));
   const isQuiet = until > now;
   if (!stored || isQuiet || sweeps || note.quiet === digest) {
     const body = JSON.stringify({
@@ -85,7 +87,7 @@ export async function tick(deployment: Deployment): Promise<void> {
       ? documents.replace(plan.app, NOTE_ID, body, stored.etag)
       : documents.create(plan.app, NOTE_ID, body));
   }
-  if (failure) throw failure.reason;
+  if (failures.length > 0) throw failures.find((each) => each instanceof Superseded) ?? failures[0];
 }
 
 /** For work that changes a head without any input: the next tick must look at the tasks again. */
@@ -93,7 +95,11 @@ export function wakeTimer({ environment }: Deployment): Promise<void> {
   return environment.documents.delete(environment.plan.app, NOTE_ID);
 }
 
-async function viewOf(task: Task, bounds: Bounds | undefined): Promise<TaskView> {
+async function viewOf(
+  task: Task,
+  bounds: Bounds | undefined,
+  onError: (error: unknown) => void,
+): Promise<TaskView> {
   const { head } = task;
   const version = await head.load();
   const state = head.stateOf(version);
@@ -103,9 +109,9 @@ async function viewOf(task: Task, bounds: Bounds | undefined): Promise<TaskView>
     const { records } = await readUnread(head, state, ONE_RECORD);
     return { ...view, isCaughtUp: records.length === 0, hasGap: records.length === 0 };
   } catch (error) {
-    // Running the task confirms the stop, and records it.
-    if (isStop(error)) return { ...view, isCaughtUp: false, hasGap: false };
-    throw error;
+    // Running the task confirms a stop, and records it. Meanwhile it holds its peers' clocks back.
+    if (!isStop(error)) onError(error);
+    return { ...view, isCaughtUp: false, hasGap: false };
   }
 }
 
@@ -125,6 +131,8 @@ async function attend(
     // It may be resumed during this tick, and a note written after that would hide its input.
     return now;
   }
+  // Waiting for its turn would hold up the next tick.
+  if (task.isHeldUp) return now;
   const hasTime = (): boolean => runtime.now() < now + TIME_SLICE;
   if (!view.isCaughtUp) {
     // Its trigger has passed over these records, while it was paused or blocked, or has stalled.

@@ -11,6 +11,7 @@ import type { TaskState } from './state.js';
 
 const MAX_ATTEMPTS = 30;
 const MAX_BACKOFF = 1_000;
+const HELD_UP_AFTER = 5_000;
 
 /** What a batch did, ready to commit. */
 export interface Change {
@@ -28,10 +29,17 @@ export class Task {
   private readonly courier: Courier;
   private readonly proposer: Proposer;
   private readonly exclusively = pLimit(1);
+  private runningSince: number | undefined;
 
   constructor(readonly head: Head) {
     this.courier = new Courier(head);
     this.proposer = new Proposer(head);
+  }
+
+  /** Whether this process has been at one run for so long that it is no use waiting for a turn. */
+  get isHeldUp(): boolean {
+    const since = this.runningSince;
+    return since !== undefined && this.head.environment.runtime.now() >= since + HELD_UP_AFTER;
   }
 
   /**
@@ -41,7 +49,7 @@ export class Task {
   run(work: (base: TaskVersion) => Promise<Change | undefined>): Promise<Progress> {
     const { head, courier, proposer } = this;
     let hasCommitted = false;
-    return this.untilUnfenced(async (cached) => {
+    return this.inTurn(async (cached) => {
       let base = head.stateOf(cached).halt ? await head.load() : cached;
       if (head.stateOf(base).halt) return 'halted';
       try {
@@ -67,7 +75,10 @@ export class Task {
     });
   }
 
-  /** Changes the state alone, halted or not, and leaves the outbox as it is. */
+  /**
+   * Changes the state alone, halted or not, and leaves the outbox as it is. It does not wait for a
+   * run, which may be waiting for a sink: the swap fences that, as another process's would.
+   */
   amend(edit: (state: Readonly<TaskState>) => Promise<TaskState | undefined>): Promise<boolean> {
     const { head } = this;
     return this.untilUnfenced(async () => {
@@ -82,7 +93,7 @@ export class Task {
 
   /** Makes it safe for the task, halted or not, to go unrun for any length of time. */
   prepareToRest(): Promise<void> {
-    return this.untilUnfenced(async (base) => {
+    return this.inTurn(async (base) => {
       try {
         await this.courier.shed(await this.proposer.settle(base));
       } catch (error) {
@@ -107,29 +118,36 @@ export class Task {
     });
   }
 
-  private untilUnfenced<T>(attempt: (cached: TaskVersion) => Promise<T>): Promise<T> {
+  private inTurn<T>(attempt: (cached: TaskVersion) => Promise<T>): Promise<T> {
+    return this.exclusively(() => {
+      this.runningSince = this.head.environment.runtime.now();
+      return this.untilUnfenced(attempt).finally(() => {
+        this.runningSince = undefined;
+      });
+    });
+  }
+
+  private async untilUnfenced<T>(attempt: (cached: TaskVersion) => Promise<T>): Promise<T> {
     const { head } = this;
     const { runtime } = head.environment;
-    return this.exclusively(async () => {
-      for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
-        if (attempts > 0)
-          await runtime.sleep(runtime.random() * Math.min(2 ** attempts, MAX_BACKOFF));
-        try {
-          return await attempt(await (attempts === 0 ? head.cached() : head.load()));
-        } catch (error) {
-          if (!(error instanceof Fenced || error instanceof MissingBlock)) throw error;
-          head.environment.observe({
-            type: 'fenced',
-            stage: head.stage.name,
-            partition: head.partition,
-          });
-        }
+    for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+      if (attempts > 0)
+        await runtime.sleep(runtime.random() * Math.min(2 ** attempts, MAX_BACKOFF));
+      try {
+        return await attempt(await (attempts === 0 ? head.cached() : head.load()));
+      } catch (error) {
+        if (!(error instanceof Fenced || error instanceof MissingBlock)) throw error;
+        head.environment.observe({
+          type: 'fenced',
+          stage: head.stage.name,
+          partition: head.partition,
+        });
       }
-      throw new HeadraceError(
-        'outage',
-        'CONTENDED',
-        `Partition ${head.partition} of "${head.stage.name}" lost ${MAX_ATTEMPTS} times to another process, or its state is missing a block. It will be tried again; if this lasts, run "headrace rebuild".`,
-      );
-    });
+    }
+    throw new HeadraceError(
+      'outage',
+      'CONTENDED',
+      `Partition ${head.partition} of "${head.stage.name}" lost ${MAX_ATTEMPTS} times to another process, or its state is missing a block. It will be tried again; if this lasts, run "headrace rebuild".`,
+    );
   }
 }
