@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type * as EventHubs from '@azure/event-hubs';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Bounds } from '../../engine/log.js';
+import { RecordRefused } from '../../engine/record-refused.js';
 import { HeadraceError } from '../../errors.js';
 import { readBatch } from '../../formats/batch-reader.js';
-import type { LogRecord, RecordBatch } from '../../formats/records.js';
+import { type LogRecord, type RecordBatch, sizeOf } from '../../formats/records.js';
 import { getOrCreate } from '../../maps.js';
 import { eventOf, recordOf } from './events.js';
 import { isNotFound, isThrottled } from './failures.js';
@@ -83,9 +84,10 @@ export class Hub {
 
       let request = await begin();
       for (const batch of batches) {
-        for (const event of readBatch(batch, 0).map(eventOf)) {
+        for (const record of readBatch(batch, 0)) {
+          const event = eventOf(record);
           while (!request.tryAdd(event)) {
-            if (request.count === 0) throw this.tooLarge(request.maxSizeInBytes);
+            if (request.count === 0) throw this.tooLarge(record, request.maxSizeInBytes);
             await this.flush(request, abortSignal);
             request = await begin();
           }
@@ -167,11 +169,12 @@ export class Hub {
     );
   }
 
-  private tooLarge(maxBytes: number): HeadraceError {
-    return new HeadraceError(
-      'stopped',
+  private tooLarge(record: LogRecord, maxBytes: number): RecordRefused {
+    const covers = (other: LogRecord): boolean => sizeOf(other) >= sizeOf(record);
+    return new RecordRefused(
       'EVENT_TOO_LARGE',
       `A record is larger than the ${maxBytes} bytes that event hub "${this.name}" takes. Move the hub to a tier that takes larger events.`,
+      { topic: this.name, record, reason: 'oversized', covers },
     );
   }
 }

@@ -1,13 +1,16 @@
 import type { SinkPlan } from '../../plan/plan.js';
 import type { Draft } from '../../state/shard.js';
+import { RecordRefused } from '../record-refused.js';
 import type { Head, TaskVersion } from '../task/head.js';
 import { stop } from '../task/signals.js';
 import { copyOf, type TaskState, type Ticket } from '../task/state.js';
+import type { Letter } from './dead-letters.js';
 import { Lease } from './lease.js';
 import { Originals } from './originals.js';
 import { decodeOutbox, encodeOutbox, type Outbox, type Writes } from './outbox.js';
 import { OutboxBuilder } from './outbox-builder.js';
 import { Publisher } from './publisher.js';
+import { withoutRefused } from './refused.js';
 import { routesOf } from './routes.js';
 import { deliverWrites, type Rejected } from './sink-delivery.js';
 
@@ -76,14 +79,13 @@ export class Courier {
    */
   async shed(base: TaskVersion): Promise<void> {
     const { head } = this;
-    const state = head.stateOf(base);
-    const ticket = state.outbox;
+    const ticket = head.stateOf(base).outbox;
     if (!ticket || ticket.commit === this.shedCommit) return;
     if (!(await head.environment.log.hasTransactions())) return;
     const outbox = decodeOutbox((await base.attachment())!);
     if (outbox.records.length > 0) {
-      await this.publish(outbox, ticket);
-      await head.swap(base, state, encodeOutbox({ ...outbox, records: [] }));
+      const version = await this.publish(base, outbox);
+      await head.swap(version, head.stateOf(version), encodeOutbox({ ...outbox, records: [] }));
     }
     this.shedCommit = ticket.commit;
   }
@@ -99,6 +101,7 @@ export class Courier {
     const fresh = this.fresh?.version === base ? this.fresh.outbox : undefined;
     this.fresh = undefined;
     const outbox = fresh ?? decodeOutbox((await base.attachment())!);
+    let published = base;
     const sendRest = async (): Promise<Rejected[]> => {
       this.lease =
         ticket.deadline === undefined
@@ -106,7 +109,7 @@ export class Courier {
           : fresh
             ? new Lease(head, base)
             : await Lease.claim(head, base);
-      await this.publish(outbox, ticket);
+      published = await this.publish(base, outbox, this.lease);
       return outbox.writes ? this.write(outbox.writes, head.stateOf(base), !fresh) : [];
     };
     // Both settle before either failure counts, so that a retry never overlaps a request.
@@ -116,13 +119,37 @@ export class Courier {
     ]);
     if (rest.status === 'rejected') throw rest.reason;
     if (sent.status === 'rejected') throw sent.reason;
-    const version = this.lease?.version ?? base;
+    const version = this.lease?.version ?? published;
+    this.publisher.forget();
     this.delivered = { ticket: head.stateOf(version).outbox!, rejections: rest.value };
     return version;
   }
 
-  private publish({ records }: Outbox, ticket: Ticket): Promise<void> {
-    return this.publisher.publish(records, ticket, () => this.guard());
+  /**
+   * Returns the head to build on. Records that a topic refuses are replaced by their dead letters
+   * in the stored outbox. It keeps its ticket, so a marker lets only one of its forms through.
+   */
+  private async publish(base: TaskVersion, outbox: Outbox, lease?: Lease): Promise<TaskVersion> {
+    const { head } = this;
+    const ticket = head.stateOf(base).outbox!;
+    let [version, { records }] = [base, outbox];
+    for (;;) {
+      try {
+        await this.publisher.publish(records, ticket, () => this.guard());
+        return version;
+      } catch (error) {
+        if (!(error instanceof RecordRefused)) throw error;
+        version = lease?.version ?? version;
+        const state = head.stateOf(version);
+        const mended = await withoutRefused(head, state, records, error);
+        const deadLetters = state.deadLetters + mended.letters.length;
+        records = mended.records;
+        const stored = encodeOutbox({ ...outbox, records });
+        version = await head.swap(version, { ...state, deadLetters }, stored);
+        if (lease) lease.version = version;
+        this.announce(state, mended.letters);
+      }
+    }
   }
 
   private async write(
@@ -147,7 +174,7 @@ export class Courier {
     rejections: readonly Rejected[],
   ): Promise<TaskVersion> {
     const { head } = this;
-    const { environment, stage, partition } = head;
+    const { environment, stage } = head;
     const state = copyOf(head.stateOf(version));
     const letters = new OutboxBuilder(head, state, await routesOf(environment, [], new Map()));
     const step =
@@ -160,16 +187,18 @@ export class Courier {
       state,
       letters.finish(false, environment.runtime.now()).outbox,
     );
-    const { deadLetters } = letters;
-    environment.observe({
-      type: 'committed',
-      stage: stage.name,
-      partition,
-      position: state.position,
-      records: 0,
-      deadLetters,
-    });
+    this.announce(state, letters.deadLetters);
     return next;
+  }
+
+  private announce(
+    { position }: Readonly<TaskState>,
+    letters: readonly Pick<Letter, 'reason' | 'offset'>[],
+  ): void {
+    const { environment, stage, partition } = this.head;
+    const deadLetters = letters.map(({ reason, offset }) => ({ reason, offset }));
+    const task = { stage: stage.name, partition };
+    environment.observe({ type: 'committed', ...task, position, records: 0, deadLetters });
   }
 
   private async guard(): Promise<AbortSignal> {

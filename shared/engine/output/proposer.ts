@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Append } from '../log.js';
+import { RecordRefused } from '../record-refused.js';
 import type { Head, TaskVersion } from '../task/head.js';
 import { Fenced } from '../task/signals.js';
 import { type Advance, copyOf, type Proposal, type TaskState } from '../task/state.js';
@@ -67,7 +68,11 @@ export class Proposer {
     if (!this.held) await this.waitForWriter(base, proposal);
     await requireMarker(head, proposal);
     const marker = { ...markerOf(head, proposal.commit), isVoid: !this.held };
-    const isWritten = await log.appendOnce(marker, this.held?.records ?? []);
+    const isWritten = await log.appendOnce(marker, this.held?.records ?? []).catch((error) => {
+      // Only a stored outbox can have a refused record taken out, so the batch must run again.
+      if (!(error instanceof RecordRefused)) throw error;
+      return log.appendOnce({ ...marker, isVoid: true }, []);
+    });
     if (this.held && !isWritten) this.wasVoided = true;
     this.held = undefined;
     // A marker that has gone further says nothing, but then the head has moved and the swap fails.

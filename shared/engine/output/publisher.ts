@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Append } from '../log.js';
+import { RecordRefused } from '../record-refused.js';
 import type { Head } from '../task/head.js';
 import type { Ticket } from '../task/state.js';
 import { markerOf, requireMarker } from './marker.js';
@@ -8,8 +10,8 @@ const SLICE_BYTES = 512 * 1024;
 
 /** Writes the records of a task's outboxes to users' topics. */
 export class Publisher {
-  /** How far the log has acknowledged the outbox of this commit. */
-  private sent = { commit: 0, slices: 0 };
+  /** The last outbox that failed, and how many of its slices the log has acknowledged. */
+  private unfinished: { commit: number; records: readonly Append[]; sent: number } | undefined;
 
   constructor(private readonly head: Head) {}
 
@@ -32,11 +34,25 @@ export class Publisher {
       await log.appendOnce(markerOf(head, commit), records);
       return;
     }
-    if (this.sent.commit !== commit) this.sent = { commit, slices: 0 };
-    for (const slice of slicesOf(records).slice(this.sent.slices)) {
-      await log.append(slice, await guard());
-      this.sent.slices++;
+    // Another process may have taken refused records out of it, and so moved the slices.
+    const last = this.unfinished;
+    const isSame = last?.commit === commit && isDeepStrictEqual(last.records, records);
+    const progress = isSame ? last : { commit, records, sent: 0 };
+    this.unfinished = progress;
+    const slices = slicesOf(records);
+    try {
+      for (; progress.sent < slices.length; progress.sent++)
+        await log.append(slices[progress.sent]!, await guard());
+    } catch (error) {
+      const [failed, ...later] = slices.slice(progress.sent);
+      if (error instanceof RecordRefused) error.unsent = (error.unsent ?? failed!).concat(...later);
+      throw error;
     }
+  }
+
+  /** Call it once the whole outbox has gone out. Until then, a retry has no records to repeat. */
+  forget(): void {
+    this.unfinished = undefined;
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Append } from '../../../engine/log.js';
+import { RecordRefused } from '../../../engine/record-refused.js';
 import { codeOf } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { request } from '../protocol/requests.js';
@@ -22,6 +23,7 @@ export class Appender {
       producer ??= await this.newProducer();
       await producer.send(queues, signal).catch((error: unknown) => {
         if (FORGOTTEN.has(codeOf(error) ?? '')) producer = undefined;
+        if (error instanceof RecordRefused) error.unsent = queues;
         throw error;
       });
     };

@@ -18,6 +18,7 @@ import {
 } from '../protocol/requests.js';
 import { withAcceptableTimes, withoutNegativeTimes } from '../timestamps.js';
 import type { ProducerIdentity, TopicPartition } from '../types.js';
+import { refusalOf } from './refusals.js';
 
 /** Event Hubs closes the connection on a request just over a megabyte. */
 const EVENT_HUBS_REQUEST_BYTES = 1_000_000;
@@ -129,7 +130,8 @@ export class Producer {
       return undefined;
     }
     const reshaped = RESHAPES[error.type]?.(batch);
-    if (!reshaped) return error;
+    const isCompressed = (this.cluster.settings.compression ?? 'none') !== 'none';
+    if (!reshaped) return refusalOf(error, queue.topic, batch, isCompressed) ?? error;
     queue.batches.splice(0, 1, ...reshaped);
     return undefined;
   }
@@ -139,6 +141,7 @@ export class Producer {
 const RESHAPES: Readonly<Record<string, (batch: RecordBatch) => RecordBatch[] | undefined>> = {
   MESSAGE_TOO_LARGE: halves,
   RECORD_LIST_TOO_LARGE: halves,
+  INVALID_RECORD: halves,
   INVALID_TIMESTAMP: withAcceptableTimes,
 };
 
