@@ -1,17 +1,19 @@
 import { finish } from '../../shared/engine/control/drain.js';
-import { pause, resume } from '../../shared/engine/control/pause.js';
 import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 import { Chance } from './chance.js';
+import { Operations } from './operations.js';
 import { resultsOf } from './results.js';
 import { FIRST_TIME, type Input } from './scenario/input.js';
-import { scenarioOf } from './scenario/scenario.js';
+import { Oracle } from './scenario/oracle.js';
+import { type Scenario, scenarioOf } from './scenario/scenario.js';
 import { Cluster, LAGGARD } from './world/cluster.js';
 import { LEASE, Weather } from './world/network.js';
 import { Scheduler, Violation } from './world/scheduler.js';
 import { Trigger } from './world/trigger.js';
 
 const MINUTE = 60_000;
+const DAY = 24 * 60 * MINUTE;
 const STORM = 16_000;
 /** A burst is written within this, and no source is idle until well after. */
 const BURST = 3_000;
@@ -27,7 +29,8 @@ class Run {
   readonly chance: Chance;
   readonly scheduler: Scheduler;
   readonly weather: Weather;
-  readonly scenario: ReturnType<typeof scenarioOf>;
+  readonly scenario: Scenario;
+  readonly operations: Operations;
   readonly cluster: Cluster;
   private readonly triggers: Trigger[] = [];
 
@@ -37,20 +40,40 @@ class Run {
     this.scheduler = new Scheduler(FIRST_TIME + 60 * MINUTE, print);
     this.weather = new Weather(this.chance);
     const { scheduler, chance, weather } = this;
-    this.cluster = new Cluster({ scheduler, chance, weather }, this.scenario.plan, this.tuner());
+    this.cluster = new Cluster(
+      { scheduler, chance, weather },
+      this.scenario.planOf(false),
+      this.tuner(),
+    );
+    this.operations = new Operations(this.cluster, this.scenario);
   }
 
   async play(): Promise<void> {
-    const { cluster, scheduler, weather, scenario } = this;
+    const { cluster, scheduler, scenario, operations } = this;
+    const { replays, rebuilds } = scenario.chores;
     await this.start();
-    const actors = [this.produce(), this.runTimer(), this.pauseAndResume(), this.expireInput()];
-    await Promise.all([...actors, scheduler.sleep(STORM).then(() => this.calm())]);
+    await this.storm(() => [this.produce(), this.pause(), this.expireInput(), this.doChores()]);
+    if (replays) await this.storm(() => [operations.replay()]);
+    if (rebuilds === 'a day later') {
+      await scheduler.sleep(DAY);
+      await this.storm(() => [operations.rebuild()]);
+    }
+    if (scenario.finishes) await this.finish();
+    const oracle = new Oracle(scenario.inputs, await resultsOf(cluster));
+    await scenario.model(oracle);
+    oracle.checkLetters();
+    await this.checkForLeaks();
+  }
+
+  private async storm(act: () => Promise<void>[]): Promise<void> {
+    const { scheduler, weather } = this;
+    weather.isCalm = false;
+    const calm = scheduler.sleep(STORM).then(() => {
+      weather.isCalm = true;
+    });
+    await Promise.all([...act(), this.runTimer(), calm]);
     if (weather.counts['stale read']) await scheduler.sleep(NOTE_LIFE);
     await this.settle();
-    if (scenario.finishes) await this.finish();
-    const { results, letters } = await resultsOf(cluster);
-    await scenario.check(results, letters);
-    await this.checkForLeaks();
   }
 
   /** Sizes so small that a dozen records make blocks, merges and work left over. */
@@ -111,7 +134,9 @@ class Run {
   }
 
   /** A transaction leaves a gap in the offsets. */
-  private async write({ topic, partition, key, value, time }: Input, place: number): Promise<void> {
+  private async write(input: Input, place: number): Promise<void> {
+    const { topic, partition, key, time } = input;
+    const value = input.lacksN ? { ...input.value, n: undefined } : input.value;
     const { broker } = this.cluster;
     const writer = new BatchWriter();
     writer.add(
@@ -136,19 +161,33 @@ class Run {
     }
   }
 
-  private async pauseAndResume(): Promise<void> {
-    const { chance, scheduler, cluster } = this;
+  private async pause(): Promise<void> {
+    const { chance, scheduler } = this;
     if (!chance.odds(0.15)) return;
-    const scope = { stage: chance.pick(cluster.plan.stages).name };
     await scheduler.sleep(chance.between(0, BURST));
-    await cluster.attempt(cluster.anyOwner(), (engine) => engine.use((it) => pause(it, scope)));
-    await scheduler.sleep(chance.between(0, STORM / 2));
-    await cluster.insist((engine) => engine.use((it) => resume(it, scope)));
+    await this.operations.pauseFor(chance.between(0, STORM / 2));
+  }
+
+  /** A replay may meet the deploy or the rebuild. The rebuild follows the deploy, as it should. */
+  private async doChores(): Promise<void> {
+    const { chance, scheduler, scenario, operations } = this;
+    const { deploys, replays, rebuilds } = scenario.chores;
+    const moment = () => scheduler.sleep(chance.between(0, scenario.isBurst ? BURST : STORM / 2));
+    const replaying =
+      replays &&
+      moment()
+        .then(moment)
+        .then(() => operations.replay());
+    if (deploys) await moment().then(() => operations.deploy());
+    if (rebuilds === 'at once') await moment().then(() => operations.rebuild());
+    await replaying;
   }
 
   /** Retention takes what has been committed, which to a stale head looks like lost input. */
   private async expireInput(): Promise<void> {
     const { chance, scheduler, cluster } = this;
+    const { replays, rebuilds } = this.scenario.chores;
+    if (replays || rebuilds) return;
     for (let left = chance.pick([0, 0, 4]); left > 0; left--) {
       await scheduler.sleep(chance.between(0, STORM / 4));
       for (const trigger of this.triggers) {
@@ -159,10 +198,6 @@ class Run {
           cluster.broker.truncateBefore(stage.topic, partition, position);
       }
     }
-  }
-
-  private calm(): void {
-    this.weather.isCalm = true;
   }
 
   /** Triggers and the timer alone must get everything done. */
@@ -211,22 +246,32 @@ class Run {
 }
 
 export function describe(seed: number): string {
-  return scenarioOf(new Chance(seed)).description;
+  return descriptionOf(scenarioOf(new Chance(seed)));
+}
+
+function descriptionOf({ description, chores: { deploys, replays, rebuilds } }: Scenario): string {
+  const chores = [deploys && 'a deploy', replays && 'replays', rebuilds && `a rebuild ${rebuilds}`];
+  return [description, ...chores.filter(Boolean)].join('; ');
 }
 
 /** Everything that happens follows from the seed. */
 export async function simulate(seed: number, print?: (line: string) => void) {
-  const run = new Run(seed, print);
+  let run: Run;
+  try {
+    run = new Run(seed, print);
+  } catch (failure) {
+    const description = describe(seed);
+    return { failure, description, events: {}, hash: 0, faults: {}, commits: 0, operators: [] };
+  }
   const { scheduler, scenario, weather, cluster } = run;
   const failure = await scheduler.run(() => run.play()).catch((error) => error);
   return {
     failure,
-    description: scenario.description,
+    description: descriptionOf(scenario),
+    events: run.operations.counts,
     hash: scheduler.hash,
     faults: weather.counts,
     commits: cluster.store.commits,
-    operators: scenario.plan.stages.flatMap(({ steps }) =>
-      steps.map((step) => step.operation.kind),
-    ),
+    operators: cluster.plan.stages.flatMap(({ steps }) => steps.map((step) => step.operation.kind)),
   };
 }

@@ -1,6 +1,6 @@
 import * as h from '../../../shared/index.js';
+import type { Draft } from './draft.js';
 import { type Event, groupsOf, type Oracle, total } from './oracle.js';
-import type { Draft } from './scenario.js';
 
 const SIZE = 6_000;
 const DAY = 86_400_000;
@@ -19,12 +19,12 @@ const byKey = (events: Event[]) => groupsOf(events, ({ value }) => value.k);
 const totals = (events: Event[]) => ({ count: events.length, n: total(events) });
 
 /** Changes its accumulator, and only then throws. */
-function fragile(merges: boolean) {
+function fragile(merges: boolean, isMended: boolean) {
   return h.fold({
     initial: () => ({ count: 0, n: 0 }),
     add(sum, value) {
       sum.count++;
-      if (value.n === POISON) throw new Error('Poison.');
+      if (value.n === POISON && !isMended) throw new Error('Poison.');
       sum.n += value.n;
       return sum;
     },
@@ -130,10 +130,11 @@ export function aggregation(draft: Draft, kinds: string[], emit: string) {
   const { chance } = draft;
   const kind = chance.pick(kinds);
   const name = draft.name(kind);
-  const { windows, split, isLate = () => false } = WINDOWS[kind](draft.grace);
   const aggregatorName = chance.pick(Object.keys(AGGREGATORS));
   const { make, of, throws } = AGGREGATORS[aggregatorName];
-  const aggregator = make(kind === 'session' || chance.odds(0.5));
+  const isMended = throws && draft.mend();
+  const { windows, split, isLate = () => false } = WINDOWS[kind](draft.grace);
+  const merges = kind === 'session' || chance.odds(0.5);
   const expires = windows && chance.odds(0.3);
   draft.describe(`${kind} window, ${aggregatorName}, emit ${emit}`);
   draft.isTimed ||= windows !== undefined;
@@ -142,14 +143,16 @@ export function aggregation(draft: Draft, kinds: string[], emit: string) {
   if (kind === 'sliding' || kind === 'session') draft.allowsLateRecords = false;
   return {
     isWindowed: windows !== undefined,
-    build(stream) {
+    build(stream, _, isNew: boolean) {
+      const aggregator = make(merges, isMended && isNew);
       const grouped = stream.groupBy(`by-${name}`, (value) => value.k);
       const options = expires ? { emit, retain: 1_000 } : { emit };
       return (windows ? grouped.window(windows) : grouped).aggregate(name, aggregator, options);
     },
     async model(events: Event[], oracle: Oracle): Promise<(Group & { value })[]> {
       const onTime = oracle.without(events, 'late', isLate);
-      const sound = oracle.without(onTime, 'threw', ({ value }) => throws && value.n === POISON);
+      const isPoison = ({ value }) => throws && !isMended && value.n === POISON;
+      const sound = oracle.without(onTime, 'threw', isPoison);
       const groups = byKey(sound).flatMap((own) =>
         split(own).map((group) => ({ ...group, key: own[0].value.k, value: of(group.events) })),
       );

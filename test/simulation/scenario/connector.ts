@@ -1,12 +1,14 @@
 import { compileConnector } from '../../../shared/connect/connector-app.js';
 import type { Chance } from '../chance.js';
+import { choresOf } from './draft.js';
 import { inputFor } from './input.js';
-import { expectSame, Oracle, type Results } from './oracle.js';
+import { expectSame } from './oracle.js';
+import type { Scenario } from './scenario.js';
 
 const POISON = 7;
 
 /** A Doris connector's file. It forwards some batches as they are, and buffers the others. */
-export function connectorScenario(chance: Chance) {
+export function connectorScenario(chance: Chance): Scenario {
   const { plan } = compileConnector(
     {
       name: 'sim',
@@ -29,22 +31,21 @@ export function connectorScenario(chance: Chance) {
   });
   return {
     description: 'a → Doris connector',
-    plan,
+    chores: choresOf(chance),
+    planOf: () => plan,
     inputs,
     isBurst: chance.odds(0.5),
     isTimed: false,
     finishes: false,
-    async check(results: Results, letters): Promise<void> {
-      const oracle = new Oracle(inputs, results);
+    async model(oracle) {
       const sound = oracle.without(
         oracle.stream('a'),
         'invalid',
         ({ value }) => value.n === 'seven',
       );
       const rows = sound.map(({ value }) => value);
-      expectSame('The sink', results.sink('appended'), rows);
-      expectSame('The order of the rows', [results.sink('appended')], [rows]);
-      oracle.checkLetters(letters);
+      oracle.checkSink('appended', rows, true);
+      expectSame('The order of the rows', [oracle.results.sink('appended').written], [rows]);
     },
   };
 }

@@ -29,6 +29,8 @@ export interface Input {
   time: number;
   /** Null is a tombstone, and text is sent as it is. */
   value: unknown;
+  /** It is sent without its `n`, which is 0. */
+  lacksN?: boolean;
   /** The dead letter that it must become. */
   flaw?: 'undecodable' | 'invalid';
 }
@@ -36,12 +38,15 @@ export interface Input {
 interface Wishes {
   /** The partitions of each topic. */
   topics: Map<string, number>;
+  /** Those whose records may lack their `n`. */
+  mendedTopics?: Set<string>;
   hasLateRecords: boolean;
   hasLastRecord: boolean;
 }
 
 /** Records in the order in which they are written. */
-export function inputFor(chance: Chance, { topics, hasLateRecords, hasLastRecord }: Wishes) {
+export function inputFor(chance: Chance, wishes: Wishes) {
+  const { topics, mendedTopics, hasLateRecords, hasLastRecord } = wishes;
   const names = [...topics.keys()];
   const versions = new Map<string, number>();
   const inputs: Input[] = [];
@@ -78,7 +83,9 @@ export function inputFor(chance: Chance, { topics, hasLateRecords, hasLastRecord
   for (let left = chance.between(6, 14) + 3 * names.length; left > 0; left--) {
     now += chance.pick([500, 1_000, 2_000, 6_000]);
     const topic = chance.pick(names);
-    inputs.push(TABLES.includes(topic) ? rowOf(topic) : recordOf(topic));
+    const input = TABLES.includes(topic) ? rowOf(topic) : recordOf(topic);
+    const lacksN = mendedTopics?.has(topic) && input.value?.k && chance.odds(0.3);
+    inputs.push(lacksN ? { ...input, lacksN, value: { ...input.value, n: 0 } } : input);
   }
   if (hasLastRecord) {
     const value = { ref: LAST_REF, lane: '', k: '', n: 0, needs: 0 };

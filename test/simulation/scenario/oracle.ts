@@ -16,12 +16,15 @@ export interface TableRow {
   value: { n: number };
 }
 
-/** What a finished run left behind. */
+/** What a finished run left behind. After a rebuild, only what the new epoch wrote counts. */
 export interface Results {
   /** `records` has no repeats of a `headrace-id`; `raw` is all that the topic holds. */
   topic(name: string): Record<'records' | 'raw', { key: string; value: unknown; time: number }[]>;
   store(name: string): Promise<unknown[]>;
-  sink(name: string): unknown[];
+  /** `left` are the rows from before a rebuild that it did not touch. */
+  sink(name: string): Record<'written' | 'left', unknown[]>;
+  /** Those that are open. */
+  letters: { reason: string; value: unknown }[];
 }
 
 export const NO_CLOCK = Number.NEGATIVE_INFINITY;
@@ -63,8 +66,16 @@ export class Oracle {
     expectSame('The store', await this.results.store(name), expected);
   }
 
-  checkLetters(found: { reason: string; value: unknown }[]): void {
-    const names = found.map(({ reason, value }) => letterName(reason, String(value)));
+  checkSink(name: string, rows: unknown[], mayLeaveRows: boolean): void {
+    const { written, left } = this.results.sink(name);
+    expectSame('The sink', written, rows);
+    if (!mayLeaveRows) expectSame('The rows from before the rebuild', left, []);
+  }
+
+  checkLetters(): void {
+    const names = this.results.letters.map(({ reason, value }) =>
+      letterName(reason, String(value)),
+    );
     expectSame('The dead letters', names, this.letters);
   }
 

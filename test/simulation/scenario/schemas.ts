@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-export const Value = z.object({
+const Value = z.object({
   ref: z.string(),
   lane: z.string(),
   k: z.string(),
@@ -8,6 +8,13 @@ export const Value = z.object({
   needs: z.number(),
 });
 
-export const Row = z.object({ k: z.string(), n: z.number() });
+const Row = z.object({ k: z.string(), n: z.number() });
+
+/** The new code takes a record that has no `n`. */
+const NewValue = Value.extend({ n: z.number().default(0) });
+const NewRow = Row.extend({ n: z.number().default(0) });
+
+export const valueSchema = (isNew: boolean) => (isNew ? NewValue : Value);
+export const rowSchema = (isNew: boolean) => (isNew ? NewRow : Row);
 
 export const Anything = z.unknown();

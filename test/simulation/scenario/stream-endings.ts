@@ -1,7 +1,7 @@
 import { cosmosContainer, count, dorisTable } from '../../../shared/index.js';
 import { aggregation, FIXED } from './aggregations.js';
+import type { Draft, Step, Steps } from './draft.js';
 import { type Event, expectSame, groupsOf, lastOfEach, type Oracle } from './oracle.js';
-import type { Draft, Step } from './scenario.js';
 
 const POISON = 7;
 const TTL = 5_000;
@@ -20,7 +20,10 @@ export const doris = ({ chance }: Draft, table: string) =>
 function toTopic(draft: Draft, isOrdered: boolean, build, expected): Step {
   const topic = draft.output();
   return {
-    build: (stream) => build(stream).keyBy(laneOf).to(topic),
+    build: (...given) =>
+      build(...given)
+        .keyBy(laneOf)
+        .to(topic),
     async model(events: Event[], oracle: Oracle) {
       const wanted = await expected(events, oracle);
       const hasTimes = wanted[0]?.time !== undefined;
@@ -34,20 +37,21 @@ function toTopic(draft: Draft, isOrdered: boolean, build, expected): Step {
 }
 
 /** A row for each record. The sink refuses some, and those must become dead letters. */
-function appended(name: string, target): Step {
+function appended(draft: Draft, name: string, target): Step {
   return {
     build: (stream) =>
       stream.map(({ ref, n }) => ({ ref, n: n === POISON ? 'seven' : n })).into(target),
     model(events: Event[], oracle: Oracle) {
       const sound = oracle.without(events, 'invalid', ({ value }) => value.n === POISON);
       const rows = sound.map(({ value }) => rowOf(value));
-      expectSame('The sink', oracle.results.sink(name), rows);
+      // A duplicate-key table gets every row again.
+      oracle.checkSink(name, rows, name === 'appended' || draft.answersChange);
     },
   };
 }
 
 /** Ways for a stream to end other than as a table. */
-export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> = {
+export const STREAM_ENDINGS: Steps = {
   'to a topic': (draft) =>
     toTopic(
       draft,
@@ -56,9 +60,9 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
       (events) => events,
     ),
 
-  'into Cosmos DB': () => appended('container', container()),
+  'into Cosmos DB': (draft) => appended(draft, 'container', container()),
 
-  'into Doris': (draft) => appended('appended', doris(draft, 'appended')),
+  'into Doris': (draft) => appended(draft, 'appended', doris(draft, 'appended')),
 
   'into a Cosmos DB document for each lane': (draft) =>
     draft.isOrdered
@@ -67,7 +71,7 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
           model(events, oracle) {
             const last = lastOfEach(events, ({ value }) => value.lane);
             const rows = last.map(({ value }) => rowOf(value));
-            expectSame('The sink', oracle.results.sink('container'), rows);
+            oracle.checkSink('container', rows, draft.answersChange);
           },
         }
       : undefined,
@@ -78,7 +82,10 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
     return toTopic(
       draft,
       true,
-      (stream) => build(stream).toStream().map(update),
+      (...given) =>
+        build(...given)
+          .toStream()
+          .map(update),
       async (events, oracle) =>
         (await model(events, oracle)).flatMap((group) =>
           group.events.map((_, place) => ({ value: update({ count: place + 1 }, group) })),
@@ -88,13 +95,14 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
 
   once(draft) {
     const { build, model } = aggregation(draft, ['none', ...FIXED], 'latest');
+    const updates = draft.output();
     const alert = ({ count }, meta) => ({ lane: nameOf(meta), count });
     return toTopic(
       draft,
       false,
-      (stream) => {
-        const table = build(stream);
-        table.to(draft.output());
+      (...given) => {
+        const table = build(...given);
+        table.to(updates);
         return table.once(({ count }) => count >= 2).map(alert);
       },
       async (events, oracle) =>
@@ -106,14 +114,15 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
 
   /** Holds records until a timer. When that fires may vary, but never ahead of a record on time. */
   'process with timers'(draft) {
+    const isMended = draft.mend();
     const { grace } = draft;
     const isByWallClock = draft.chance.odds(0.3);
     Object.assign(draft, { isTimed: true, allowsLateRecords: false });
-    const options = {
+    const options = (isNew: boolean) => ({
       initial: () => ({ held: [], firedAt: 0 }),
       onRecord(state, value, { time }) {
         state.held.push(time + grace < state.firedAt ? { ...value, isOvertaken: true } : value);
-        if (value.n === POISON) throw new Error('Poison.');
+        if (value.n === POISON && !(isMended && isNew)) throw new Error('Poison.');
         if (isByWallClock) return { state, wakeIn: 2_000 };
         return state.held.length > 1 ? { state } : { state, wakeAt: time + 6_000 };
       },
@@ -121,14 +130,15 @@ export const STREAM_ENDINGS: Record<string, (draft: Draft) => Step | undefined> 
         state: { held: [], firedAt: isByWallClock ? 0 : Math.max(firedAt, time) },
         emit: held,
       }),
-    };
+    });
     return toTopic(
       draft,
       draft.isOrdered,
-      (stream) => stream.groupBy('by-key', (value) => value.k).process('waiting', options),
+      (stream, _, isNew) =>
+        stream.groupBy('by-key', (value) => value.k).process('waiting', options(isNew)),
       (events, oracle) =>
         oracle
-          .without(events, 'threw', ({ value }) => value.n === POISON)
+          .without(events, 'threw', ({ value }) => value.n === POISON && !isMended)
           .map(({ value }) => ({ value })),
     );
   },

@@ -1,11 +1,11 @@
 import { cosmosContainer, max } from '../../../shared/index.js';
 import { aggregation, WINDOWED } from './aggregations.js';
+import type { Steps } from './draft.js';
 import { GRACE } from './input.js';
 import { type Event, expectSame, groupsOf, NO_CLOCK } from './oracle.js';
-import type { Draft, Step } from './scenario.js';
 
 const HOUR = 3_600_000;
-const POISON = 9;
+const POISON = 8;
 
 const withN = (value, n: number) => ({ ...value, n });
 const eachValue = (events: Event[], to) =>
@@ -14,7 +14,7 @@ const withoutClocks = (events: Event[]) => events.map((event) => ({ ...event, cl
 const keyOf = (value) => value.k;
 
 /** Steps from a stream to a stream. One that does not fit what comes before it gives undefined. */
-export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = {
+export const STREAM_STEPS: Steps = {
   'filter, peek and flatMap'() {
     const copies = (value) =>
       [1, 2].slice(value.n % 2).map((copy) => ({ ...value, ref: `${value.ref}.${copy}` }));
@@ -32,17 +32,25 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
     };
   },
 
-  'a map that throws': () => ({
-    build: (stream) =>
-      stream.map((value) => {
-        if (value.n === POISON) throw new Error('Poison.');
-        return value;
-      }),
-    model: (events, oracle) => oracle.without(events, 'threw', ({ value }) => value.n === POISON),
-  }),
+  'a map that throws'(draft) {
+    const isMended = draft.mend();
+    const throws = (value, isNew: boolean) => value.n >= POISON && !(isMended && isNew);
+    return {
+      build: (stream, _, isNew) =>
+        stream.map((value) => {
+          if (throws(value, isNew)) throw new Error('Poison.');
+          return value;
+        }),
+      model: (events, oracle) =>
+        oracle.without(events, 'threw', ({ value }) => throws(value, true)),
+    };
+  },
 
   /** Whichever roll was committed, everything downstream must agree on it. */
   'a map that rolls dice'(draft) {
+    // A replay runs the callbacks on a letter's path again, but leaves the other paths alone.
+    if (draft.chores.replays) return undefined;
+    draft.answersChange = true;
     const rolls = draft.output();
     return {
       build(stream) {
@@ -77,7 +85,7 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
     const other = draft.stream('b');
     draft.grace = Math.max(draft.grace, GRACE);
     return {
-      build: (stream, p) => stream.merge(p.stream(other)),
+      build: (stream, p, isNew) => stream.merge(p.stream(other(isNew))),
       model: (events, oracle) => [...events, ...oracle.stream('b')],
     };
   },
@@ -108,16 +116,16 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
       kind === 'history'
         ? withN(value, (rate?.n ?? 0) % 10)
         : withN(value, (rate?.n ?? 0) >= value.needs ? value.n : -1);
-    const tableOf = (p) =>
+    const tableOf = (p, isNew: boolean) =>
       kind === 'aggregate'
         ? p
-            .stream(rates)
+            .stream(rates(isNew))
             .groupBy('by-rate')
             .aggregate('newest', { n: max((rate) => rate.n) })
-        : p.table(rates, { history: kind === 'history' ? HOUR : undefined });
+        : p.table(rates(isNew), { history: kind === 'history' ? HOUR : undefined });
     return {
-      build: (stream, p) =>
-        stream.enrich(tableOf(p), { on: keyOf, with: joined, type: 'left', ...options }),
+      build: (stream, p, isNew) =>
+        stream.enrich(tableOf(p, isNew), { on: keyOf, with: joined, type: 'left', ...options }),
       model: (events, { inputs }) =>
         eachValue(
           options.grace === undefined ? events : withoutClocks(events),
@@ -150,8 +158,8 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
 
   'a chained topic'(draft) {
     const chained = draft.chained();
-    // Its writers interleave, so its clocks promise nothing.
-    Object.assign(draft, { grace: HOUR, hasOwnClocks: false, mustFinish: true });
+    // Its writers interleave in any order of time.
+    draft.loseClocks();
     return {
       build(stream, p) {
         stream.keyBy(keyOf).to(chained);
@@ -184,8 +192,8 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
       right.time >= left.time - before &&
       right.time <= left.time + after;
     return {
-      build: (stream, p) =>
-        stream.keyBy(keyOf).join('pairs', p.stream(other).keyBy(keyOf), {
+      build: (stream, p, isNew) =>
+        stream.keyBy(keyOf).join('pairs', p.stream(other(isNew)).keyBy(keyOf), {
           before,
           after,
           grace,
@@ -220,7 +228,10 @@ export const STREAM_STEPS: Record<string, (draft: Draft) => Step | undefined> = 
       needs: 0,
     });
     return {
-      build: (stream) => build(stream).toStream().map(asValue),
+      build: (...given) =>
+        build(...given)
+          .toStream()
+          .map(asValue),
       model: async (events, oracle) =>
         (await model(events, oracle)).map((group) => ({
           value: asValue(group.value, group),

@@ -1,11 +1,9 @@
 import { count, fold, sum } from '../../../shared/index.js';
 import { aggregation, WINDOWED } from './aggregations.js';
+import type { Draft, Step, Steps } from './draft.js';
 import { KEYS } from './input.js';
 import { expectSame, groupsOf, lastOfEach, type TableRow, total } from './oracle.js';
-import type { Draft, Step } from './scenario.js';
 import { container, doris } from './stream-endings.js';
-
-type Steps = Record<string, (draft: Draft) => Step | undefined>;
 
 const keyNamedBy = ({ n }) => KEYS[n % KEYS.length];
 const rowOf = ({ n }, { key, window }) => ({ ref: `${key}@${window?.start}-${window?.end}`, n });
@@ -42,7 +40,8 @@ function join(draft: Draft, types: string[], on?): Step | undefined {
   const joined = (left, right) => ({ n: 11 * (left?.n ?? 20) + (right?.n ?? 10) });
   draft.describe(type);
   return {
-    build: (table, p) => table.join(name, p.table(dimensions), { on, type, with: joined }),
+    build: (table, p, isNew) =>
+      table.join(name, p.table(dimensions(isNew)), { on, type, with: joined }),
     async model(lefts: TableRow[], oracle) {
       const rights = oracle.table('dimensions');
       const rows = lefts.flatMap(({ key, value }) => {
@@ -65,6 +64,19 @@ export const TABLE_STEPS: Steps = {
         .filter(({ value }) => value.n % 2 === 0)
         .map((row) => ({ ...row, value: { n: row.value.n / 2 } })),
   }),
+
+  /** Until a replay, a row for which it threw counts as deleted. */
+  'a map that is mended': (draft) =>
+    draft.mends && !draft.isWindowed
+      ? {
+          build: (table, _, isNew) =>
+            table.map((value) => {
+              if (value.n % 3 === 0 && !isNew) throw new Error('Poison.');
+              return value;
+            }),
+          model: (rows) => rows,
+        }
+      : undefined,
 
   throttle(draft) {
     draft.isTimed = true;
@@ -102,10 +114,10 @@ export const TABLE_STEPS: Steps = {
   'foreign-key join': (draft) => join(draft, ['inner', 'left'], keyNamedBy),
 };
 
-function mirrored(name: string, target): Step {
+function mirrored(draft: Draft, name: string, target): Step {
   return {
     build: (table) => table.map(rowOf).into(target),
-    model: (rows, oracle) => expectSame('The sink', oracle.results.sink(name), rowsOf(rows)),
+    model: (rows, oracle) => oracle.checkSink(name, rowsOf(rows), draft.answersChange),
   };
 }
 
@@ -123,7 +135,7 @@ export const TABLE_ENDINGS: Steps = {
     };
   },
 
-  'mirrored into Cosmos DB': () => mirrored('container', container()),
+  'mirrored into Cosmos DB': (draft) => mirrored(draft, 'container', container()),
 
-  'mirrored into Doris': (draft) => mirrored('unique', doris(draft, 'unique')),
+  'mirrored into Doris': (draft) => mirrored(draft, 'unique', doris(draft, 'unique')),
 };

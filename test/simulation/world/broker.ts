@@ -4,7 +4,17 @@ import type { Link } from './network.js';
 
 /** The memory log, with a way to wait for records, and each request a call that can fail. */
 export class Broker extends MemoryLog {
+  /** Where the last rebuild's output begins, for each topic and partition. */
+  readonly endsAtRebuild = new Map<string, number[]>();
   private readonly waiting = new Map<string, (() => void)[]>();
+
+  async noteRebuild(topics: string[]): Promise<void> {
+    for (const topic of topics)
+      this.endsAtRebuild.set(
+        topic,
+        (await this.bounds(topic)).map(({ end }) => end),
+      );
+  }
 
   nextWrite(topic: string, partition: number): Promise<void> {
     const name = `${topic}/${partition}`;

@@ -1,3 +1,4 @@
+import type { Deployment } from '../../../shared/engine/deployment.js';
 import { Engine } from '../../../shared/engine/engine.js';
 import type { EngineEvent, Tuning } from '../../../shared/engine/environment.js';
 import { HeadraceError } from '../../../shared/errors.js';
@@ -24,12 +25,13 @@ export class Cluster {
 
   constructor(
     readonly surroundings: Surroundings,
-    readonly plan: Plan,
+    /** The code that a process gets when it starts. */
+    public plan: Plan,
     private readonly tuning: () => Partial<Tuning>,
   ) {
     this.size = surroundings.chance.pick([1, 2, 2, 3]);
     this.broker = new Broker({ transactions: surroundings.chance.odds(0.5) });
-    this.store = new Store(surroundings);
+    this.store = new Store(surroundings, plan.app, () => this.noteRebuild());
     this.destinations = new Destinations(surroundings);
   }
 
@@ -58,6 +60,28 @@ export class Cluster {
   async insist(work: (engine: Engine) => Promise<unknown>): Promise<void> {
     while (!(await this.attempt(this.anyOwner(), work)))
       await this.surroundings.scheduler.sleep(500);
+  }
+
+  async ask<T>(question: (deployment: Deployment) => Promise<T>): Promise<T> {
+    let answer: T;
+    await this.insist(async (engine) => {
+      answer = await engine.use(question);
+    });
+    return answer;
+  }
+
+  /** A way to kill each process that there is now. */
+  killers(): (() => void)[] {
+    return this.processes.flatMap(
+      ({ link }) =>
+        () =>
+          link.die(),
+    );
+  }
+
+  private noteRebuild(): Promise<void> {
+    this.destinations.noteRebuild();
+    return this.broker.noteRebuild(this.plan.topics.map(({ name }) => name));
   }
 
   private start(owner: number) {

@@ -16,6 +16,7 @@ const OUTCOMES = { exists: 'conflict', missing: 'missing', changed: 'changed' };
 export class Destinations {
   private readonly container: Versions<Record<string, unknown>>;
   private readonly doris: DorisModel;
+  private beforeRebuild = new Set<unknown>();
 
   constructor(private readonly surroundings: Surroundings) {
     this.container = new Versions(surroundings);
@@ -24,13 +25,19 @@ export class Destinations {
     this.doris.createTable('db.unique', { columns: COLUMNS, uniqueKey: ['ref'] });
   }
 
+  noteRebuild(): void {
+    this.beforeRebuild = new Set(
+      ['container', 'appended', 'unique'].flatMap((name) => this.stored(name)),
+    );
+  }
+
   rows(name: string) {
-    const { container } = this;
-    const rows =
-      name === 'container'
-        ? container.ids().map((id) => container.current(id).body)
-        : this.doris.rows(`db.${name}`);
-    return rows.map(({ ref, n }) => ({ ref, n: Number(n) }));
+    const [left, written] = [true, false].map((isOld) =>
+      this.stored(name)
+        .filter((row) => this.beforeRebuild.has(row) === isOld)
+        .map(({ ref, n }) => ({ ref, n: Number(n) })),
+    );
+    return { written, left };
   }
 
   through(link: Link): Connections {
@@ -43,6 +50,13 @@ export class Destinations {
       lookup: (_, keys) =>
         link.call('read', 'lookup', () => keys.map((id) => (id === 'k0' ? undefined : { id }))),
     };
+  }
+
+  private stored(name: string) {
+    const { container, doris } = this;
+    return name === 'container'
+      ? container.ids().map((id) => container.current(id).body)
+      : doris.rows(`db.${name}`);
   }
 
   private connect(link: Link, target) {

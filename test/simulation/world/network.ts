@@ -52,7 +52,7 @@ export class Link {
   /** Resolves if the process crashes. Nothing that it was waiting for settles after that. */
   readonly death: Promise<void>;
   isAlive = true;
-  private die: () => void;
+  private mourn: () => void;
 
   constructor(
     private readonly name: string,
@@ -61,7 +61,7 @@ export class Link {
     const { scheduler, chance } = surroundings;
     const skew = chance.between(-MAX_SKEW, MAX_SKEW);
     this.death = new Promise((resolve) => {
-      this.die = resolve;
+      this.mourn = resolve;
     });
     this.runtime = {
       now: () => scheduler.now + skew,
@@ -73,6 +73,11 @@ export class Link {
         return controller.signal;
       },
     };
+  }
+
+  die(): void {
+    this.isAlive = false;
+    this.mourn();
   }
 
   /** Sends a request. `perform` is what the service does if and when the request reaches it. */
@@ -119,7 +124,6 @@ export class Link {
       switch (fault) {
         case 'crash':
           scheduler.note(`${this.name} crashes at ${what}`);
-          this.isAlive = false;
           this.die();
           return chance.odds(0.5) && arrive(chance.pick([quick, slow()]));
         case 'refusal':

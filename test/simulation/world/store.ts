@@ -1,3 +1,4 @@
+import { type Manifest, statePartition } from '../../../shared/engine/control/manifest.js';
 import type { Documents } from '../../../shared/state/documents.js';
 import { reachableIds } from '../../../shared/state/garbage.js';
 import type { Link, Surroundings } from './network.js';
@@ -9,11 +10,18 @@ const HEAD = 'head';
 /** The state container. At every write it checks that each head has all the blocks that it reaches. */
 export class Store {
   commits = 0;
+  /** How often a rebuild has begun new epochs. */
+  renewals = 0;
+  manifest: Manifest | undefined;
   private readonly partitions = new Map<string, Versions<string>>();
   private readonly reached = new Map<string, Set<string>>();
   private readonly heads = new Map();
 
-  constructor(private readonly surroundings: Surroundings) {}
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly app: string,
+    private readonly onRenewal: () => Promise<void>,
+  ) {}
 
   through(link: Link, headDelay: number): Documents {
     const read = (partition: string, id: string) =>
@@ -21,7 +29,9 @@ export class Store {
     const write = (verb: string, partition: string, id: string, body: string, act) =>
       link.call('write', `${verb} ${partition}/${id} ${body.length}`, async () => {
         const reply = act(this.partition(partition));
-        if (id === HEAD && typeof reply === 'object') await this.checkHead(partition, body);
+        if (typeof reply !== 'object') return reply;
+        if (id === HEAD) await this.checkHead(partition, body);
+        if (id === 'manifest') await this.takeManifest(JSON.parse(body));
         return reply;
       });
     return {
@@ -47,7 +57,8 @@ export class Store {
 
   /** What a task's head truly says. */
   stateOf(stage: string, partition: number) {
-    return this.heads.get(`${stage}/${partition}`)?.meta;
+    const epoch = this.manifest?.stages[stage]?.epoch ?? 0;
+    return this.heads.get(statePartition(this.app, stage, epoch, partition))?.meta;
   }
 
   /** Blocks that no head reaches. One of a commit that is yet to come cannot be judged. */
@@ -61,11 +72,18 @@ export class Store {
     );
   }
 
+  private async takeManifest(manifest: Manifest): Promise<void> {
+    const isRenewal = manifest.rebuild?.past && !this.manifest.rebuild?.past;
+    this.manifest = manifest;
+    if (!isRenewal) return;
+    this.renewals++;
+    await this.onRenewal();
+  }
+
   private async checkHead(partition: string, body: string): Promise<void> {
     const head = JSON.parse(body);
-    const [, stage, , number] = partition.split('/');
-    const before = this.heads.get(`${stage}/${number}`);
-    this.heads.set(`${stage}/${number}`, { ...head, partition });
+    const before = this.heads.get(partition);
+    this.heads.set(partition, { ...head, partition });
     this.commits++;
     const blocksOf = (each) => `${each?.manifest} ${each?.attachment?.blocks ?? ''}`;
     if (blocksOf(head) === blocksOf(before)) return;

@@ -1,0 +1,74 @@
+import { pause, resume } from '../../shared/engine/control/pause.js';
+import { rebuild } from '../../shared/engine/control/rebuild.js';
+import { replay } from '../../shared/engine/control/replay.js';
+import type { Scenario } from './scenario/scenario.js';
+import type { Cluster } from './world/cluster.js';
+import { Violation } from './world/scheduler.js';
+
+/** What people do to a running app. Each command runs in a host's process, and meets its faults. */
+export class Operations {
+  /** How often each thing happened. */
+  readonly counts: Record<string, number> = {};
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly scenario: Scenario,
+  ) {}
+
+  async pauseFor(ms: number): Promise<void> {
+    const { cluster } = this;
+    const { chance, scheduler } = cluster.surroundings;
+    const scope = { stage: chance.pick(cluster.plan.stages).name };
+    await cluster.attempt(cluster.anyOwner(), (engine) => engine.use((it) => pause(it, scope)));
+    await scheduler.sleep(ms);
+    await cluster.insist((engine) => engine.use((it) => resume(it, scope)));
+  }
+
+  /** Old and new code run side by side, until the last old process has been killed. */
+  async deploy(): Promise<void> {
+    const { cluster } = this;
+    const { chance, scheduler } = cluster.surroundings;
+    cluster.plan = this.scenario.planOf(true);
+    for (const kill of cluster.killers()) {
+      await scheduler.sleep(chance.pick([0, 0, 100, 1_500]));
+      kill();
+    }
+    this.count('deploy');
+  }
+
+  /** One or two replays of every open letter, which race. */
+  async replay(): Promise<void> {
+    const { cluster } = this;
+    const { chance, scheduler } = cluster.surroundings;
+    const replays = chance.pick([[0], [0, 0], [0, 60]]).map(async (delay) => {
+      await scheduler.sleep(delay);
+      await cluster.insist(async (engine) => {
+        for (const { outcome } of await engine.use(replay)) this.count(`letter ${outcome}`);
+      });
+    });
+    await Promise.all(replays);
+  }
+
+  /** Runs the command again after each crash, as its manual says. */
+  async rebuild(): Promise<void> {
+    const { cluster } = this;
+    const { store } = cluster;
+    const options = { pipeline: cluster.surroundings.chance.pick([undefined, 'main']) };
+    if (cluster.plan.connector) options.pipeline = undefined;
+    const before = store.renewals;
+    await cluster.insist(({ environment }) => {
+      if (store.manifest?.rebuild) this.count('rebuild resumed');
+      return rebuild(environment, options).catch((error) => {
+        if (error.code !== 'REBUILD_HALTED') throw error;
+        return Promise.reject(Object.assign(error, { kind: 'outage' }));
+      });
+    });
+    if (store.renewals === before || store.manifest.rebuild)
+      throw new Violation('A rebuild reported success, and is not done');
+    this.count('rebuild');
+  }
+
+  private count(what: string): void {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+}
