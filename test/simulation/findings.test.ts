@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { z } from 'zod';
 import { drain } from '../../shared/engine/control/drain.js';
+import { readManifest } from '../../shared/engine/control/manifest.js';
 import { pause, resume } from '../../shared/engine/control/pause.js';
 import { app, fold, pipeline, topic } from '../../shared/index.js';
 import { World } from '../engine/world.js';
@@ -109,4 +110,27 @@ it('leaves no note that would hide a resume which raced the tick', async () => {
   });
   await world.engine.tick();
   expect(await world.values('out')).toEqual(['waiting']);
+});
+
+it.each([0, 1, 2, 3, 4, 5])('rebuilds although read %i of the manifest is stale', async (stale) => {
+  const copy = pipeline('copy', (p) => p.stream(events).to(out));
+  for (let version = 0; version < 4; version++) {
+    const world = await World.of(app('shop', [copy]));
+    await world.send('events', [{ value: 'a' }]);
+    const { documents } = world;
+    const read = documents.read.bind(documents);
+    const history = new Map();
+    documents.read = async (partition, id) => {
+      const found = await read(partition, id);
+      if (id === 'manifest') history.set(found.etag, found);
+      return found;
+    };
+    await world.rebuild();
+    let reads = 0;
+    documents.read = async (partition, id) =>
+      id === 'manifest' && reads++ === stale ? [...history.values()][version] : read(partition, id);
+    await world.rebuild();
+    expect(await world.values('out')).toEqual(['a', 'a', 'a']);
+    expect((await readManifest(world.engine.environment)).manifest.rebuild).toBeUndefined();
+  }
 });

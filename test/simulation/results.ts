@@ -1,4 +1,5 @@
 import { scanLetters } from '../../shared/engine/control/letter-log.js';
+import { getOrCreate } from '../../shared/maps.js';
 import { listLetters } from '../../shared/query/letters.js';
 import { readStore } from '../../shared/query/store-reader.js';
 import { expectSame, groupsOf, type Results } from './scenario/oracle.js';
@@ -30,12 +31,14 @@ export async function resultsOf(cluster: Cluster): Promise<Results> {
     expectSame('The count of dead letters', [written.length], [letters.length]);
   }
 
+  const stores = new Map();
   const open = await cluster.ask((deployment) => listLetters(deployment, { limit: 1e9 }));
   return {
     letters: open.letters,
     topic: (name) => topics.get(name),
     sink: (name) => destinations.rows(name),
-    store: (name) => cluster.ask((deployment) => readStore(deployment, name)),
+    store: (name) =>
+      getOrCreate(stores, name, () => cluster.ask((deployment) => readStore(deployment, name))),
   };
 }
 

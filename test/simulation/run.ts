@@ -59,9 +59,7 @@ class Run {
       await this.storm(() => [operations.rebuild()]);
     }
     if (scenario.finishes) await this.finish();
-    const oracle = new Oracle(scenario.inputs, await resultsOf(cluster));
-    await scenario.model(oracle);
-    oracle.checkLetters();
+    await Oracle.check(scenario.inputs, await resultsOf(cluster), scenario.model);
     await this.checkForLeaks();
   }
 

@@ -43,26 +43,32 @@ export async function rebuild(
   environment: Environment,
   options: RebuildOptions = {},
 ): Promise<Rebuilt> {
+  const begun = await untilCurrent(environment, () => begin(environment, options));
+  return complete(environment, begun, options);
+}
+
+/** Returns a manifest in which the stages have their new epoch. */
+async function begin(environment: Environment, options: RebuildOptions): Promise<Manifest> {
   const pending = (await readManifest(environment))?.manifest;
   if (pending?.rebuild?.past) {
-    const isSame = await isSameRebuild(environment, pending, options);
-    if (isSame) {
+    if (await isSameRebuild(environment, pending, options)) {
+      // Only a swap shows that this is not a stale read of a rebuild that has ended.
+      const confirmed = await updateManifest(environment, async (current) => {
+        if (current?.version !== pending.version) throw new Superseded();
+        return { ...current };
+      });
       options.report?.('Carrying on with the rebuild that was interrupted.');
-      return complete(environment, options);
+      return confirmed;
     }
     // Its stages are running in their new epoch, so only its leftovers are in the way.
-    await switchAndPurge(environment);
+    await switchAndPurge(environment, pending);
   }
-  await declare(environment, options);
-  await untilCurrent(environment, () =>
-    updateManifest(environment, async (current) => {
-      if (current?.rebuild?.phase !== 'retiring') return present(current);
-      // Retired under the version that the swap replaces, so no partition added meanwhile escapes.
-      await retire(environment, current, options.report);
-      return nextManifest(environment, current);
-    }),
-  );
-  return complete(environment, options);
+  const declared = await declare(environment, options);
+  return advance(environment, declared, 'retiring', async (current) => {
+    // Retired under the version that the swap replaces, so no partition added meanwhile escapes.
+    await retire(environment, current, options.report);
+    return nextManifest(environment, current);
+  });
 }
 
 /** What a rebuild would do now, with its warnings. Nothing is written. */
@@ -86,25 +92,25 @@ export async function previewRebuild(
 }
 
 /** Records what is to be rebuilt, before any head is touched. */
-async function declare(environment: Environment, options: RebuildOptions): Promise<void> {
+async function declare(environment: Environment, options: RebuildOptions): Promise<Manifest> {
   const { pipeline, from, allowPartial, report } = options;
   let missing: string[] = [];
-  const { rebuild: declared } = await untilCurrent(environment, () =>
-    updateManifest(environment, async (found) => {
-      if (found?.rebuild?.past) return found;
-      const current = found ?? (await beginManifest(environment));
-      const stages = chooseStages(environment.plan, current, options);
-      const record: RebuildRecord = { phase: 'retiring', ...stages, pipeline, from };
-      missing = await missingInput(environment, current, record);
-      if (missing.length > 0 && !allowPartial) throw inputMissing(missing);
-      const declared = { ...current, rebuild: record };
-      // A trial, so that what the topics cannot give is refused while nothing has changed.
-      await nextManifest(environment, declared);
-      return declared;
-    }),
-  );
+  const manifest = await updateManifest(environment, async (found) => {
+    if (found?.rebuild?.past) throw new Superseded();
+    const current = found ?? (await beginManifest(environment));
+    const stages = chooseStages(environment.plan, current, options);
+    const record: RebuildRecord = { phase: 'retiring', ...stages, pipeline, from };
+    missing = await missingInput(environment, current, record);
+    if (missing.length > 0 && !allowPartial) throw inputMissing(missing);
+    const declared = { ...current, rebuild: record };
+    // A trial, so that what the topics cannot give is refused while nothing has changed.
+    await nextManifest(environment, declared);
+    return declared;
+  });
   for (const line of missing) report?.(`Warning: ${line}`);
-  if (declared!.renewed.length > 0) report?.(`Rebuilding ${declared!.renewed.join(', ')}.`);
+  const { renewed } = manifest.rebuild!;
+  if (renewed.length > 0) report?.(`Rebuilding ${renewed.join(', ')}.`);
+  return manifest;
 }
 
 async function isSameRebuild(
@@ -116,7 +122,7 @@ async function isSameRebuild(
   if (pending!.pipeline !== pipeline || pending!.from !== from) return false;
   if (differences(environment.plan, manifest).length > 0) return false;
   // A new epoch that has lost input in its turn cannot be carried on.
-  return onCurrent(environment, async ({ tasks }) => {
+  return onCurrent(environment, manifest, async ({ tasks }) => {
     const renewed = tasks.filter(({ head }) => pending!.renewed.includes(head.stage.name));
     const states = await Promise.all(
       renewed.map(async ({ head }) => head.stateOf(await head.load())),
@@ -125,9 +131,13 @@ async function isSameRebuild(
   });
 }
 
-async function complete(environment: Environment, { report }: RebuildOptions): Promise<Rebuilt> {
+async function complete(
+  environment: Environment,
+  begun: Manifest,
+  { report }: RebuildOptions,
+): Promise<Rebuilt> {
   const { plan } = environment;
-  const done = await onCurrent(environment, async (deployment) => {
+  const done = await onCurrent(environment, begun, async (deployment) => {
     const { rebuild: pending, stores } = deployment.manifest;
     const { renewed = [], dropped = [], past } = pending ?? {};
     if (pending?.phase === 'replaying') {
@@ -152,34 +162,47 @@ async function complete(environment: Environment, { report }: RebuildOptions): P
     );
     return { renewed, dropped, droppedStores };
   });
-  await switchAndPurge(environment);
+  await switchAndPurge(environment, begun);
   return done;
 }
 
-async function switchAndPurge(environment: Environment): Promise<void> {
-  await updateManifest(environment, async (current) =>
-    current?.rebuild?.phase === 'replaying'
-      ? { ...current, rebuild: { ...current.rebuild, phase: 'purging' } }
-      : present(current),
-  );
-  await untilCurrent(environment, () =>
+async function switchAndPurge(environment: Environment, begun: Manifest): Promise<void> {
+  const switched = await advance(environment, begun, 'replaying', async (current) => ({
+    ...current,
+    rebuild: { ...current.rebuild!, phase: 'purging' },
+  }));
+  await advance(environment, switched, 'purging', async (current) => {
+    await purge(environment, current);
+    await dropStores(environment, current);
+    return { ...current, rebuild: undefined };
+  });
+}
+
+/** Ends a phase, unless another process has. A manifest older than `known` is a stale read. */
+function advance(
+  environment: Environment,
+  known: Manifest,
+  phase: RebuildRecord['phase'],
+  end: (current: Manifest) => Promise<Manifest>,
+): Promise<Manifest> {
+  return untilCurrent(environment, () =>
     updateManifest(environment, async (current) => {
-      if (current?.rebuild?.phase !== 'purging') return present(current);
-      await purge(environment, current);
-      await dropStores(environment, current);
-      return { ...current, rebuild: undefined };
+      if (!current || current.version < known.version) throw new Superseded();
+      return current.rebuild?.phase === phase ? end(current) : current;
     }),
   );
 }
 
 function onCurrent<T>(
   environment: Environment,
+  known: Manifest,
   work: (deployment: Deployment) => Promise<T>,
 ): Promise<T> {
   return untilCurrent(environment, async () => {
-    const deployment = new Deployment(environment, await openManifest(environment, true));
-    // Only a stale read shows this phase again.
-    if (deployment.manifest.rebuild?.phase === 'retiring') throw new Superseded();
+    const manifest = await openManifest(environment, true);
+    if (manifest.version < known.version || manifest.rebuild?.phase === 'retiring')
+      throw new Superseded();
+    const deployment = new Deployment(environment, manifest);
     return work(deployment).finally(() => deployment.settle());
   });
 }
@@ -193,11 +216,6 @@ async function untilCurrent<T>({ runtime }: Environment, work: () => Promise<T>)
       await runtime.sleep(runtime.random() * 50 * attempts);
     }
   }
-}
-
-function present(manifest: Manifest | undefined): Manifest {
-  if (!manifest) throw new Superseded();
-  return manifest;
 }
 
 function inputMissing(missing: readonly string[]): HeadraceError {

@@ -151,8 +151,11 @@ export function aggregation(draft: Draft, kinds: string[], emit: string) {
     },
     async model(events: Event[], oracle: Oracle): Promise<(Group & { value })[]> {
       const onTime = oracle.without(events, 'late', isLate);
+      // By the time of a replay, its windows may have closed.
+      const reason = () =>
+        windows && draft.chores.replays ? oracle.either('threw', 'late') : 'threw';
       const isPoison = ({ value }) => throws && !isMended && value.n === POISON;
-      const sound = oracle.without(onTime, 'threw', isPoison);
+      const sound = oracle.without(onTime, reason, isPoison);
       const groups = byKey(sound).flatMap((own) =>
         split(own).map((group) => ({ ...group, key: own[0].value.k, value: of(group.events) })),
       );

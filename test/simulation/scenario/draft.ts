@@ -44,6 +44,8 @@ export class Draft {
   grace = GRACE;
   isOrdered = true;
   hasOwnClocks = true;
+  /** Past a shuffle or a topic of its own, a row's default id is new in each rebuild. */
+  hasSourceIds = true;
   isWindowed = false;
   isTimed = false;
   /** Nothing but the end of time closes its windows. */
@@ -86,6 +88,7 @@ export class Draft {
   /** From here on, records are results that time has released. None of them may ever be late. */
   reorder(): void {
     Object.assign(this, { isTimed: true, isOrdered: false, hasOwnClocks: false, grace: 0 });
+    this.hasSourceIds = false;
   }
 
   /** From here on, clocks promise nothing, so windows wait for the end of time. */

@@ -31,11 +31,40 @@ export const NO_CLOCK = Number.NEGATIVE_INFINITY;
 
 export class Oracle {
   private readonly letters: string[] = [];
+  private choicesMade = 0;
 
-  constructor(
+  private constructor(
     readonly inputs: readonly Input[],
     readonly results: Results,
+    /** A bit for each call of `either`. */
+    private readonly choices: number,
   ) {}
+
+  /** Throws unless one way of making the model's choices explains all the results at once. */
+  static async check(
+    inputs: readonly Input[],
+    results: Results,
+    model: (oracle: Oracle) => Promise<void>,
+  ): Promise<void> {
+    let first: Violation | undefined;
+    for (let choices = 0, ways = 1; choices < ways; choices++) {
+      const oracle = new Oracle(inputs, results, choices);
+      try {
+        await model(oracle);
+        return oracle.checkLetters();
+      } catch (error) {
+        if (!(error instanceof Violation)) throw error;
+        first ??= error;
+        ways = Math.max(ways, 2 ** oracle.choicesMade);
+      }
+    }
+    throw first;
+  }
+
+  /** For what the product may rightly do in two ways. */
+  either<T>(one: T, other: T): T {
+    return (this.choices >> this.choicesMade++) & 1 ? other : one;
+  }
 
   stream(topic: string): Event[] {
     const clocks = new Map<number, number>();
@@ -57,8 +86,15 @@ export class Oracle {
   }
 
   /** The events that pass. The others must become dead letters. */
-  without(events: Event[], reason: string, fails: (event: Event) => boolean): Event[] {
-    return events.flatMap((event) => (fails(event) ? this.refuse(reason, event.value) : [event]));
+  without(
+    events: Event[],
+    reason: string | (() => string),
+    fails: (event: Event) => boolean,
+  ): Event[] {
+    const reasonOf = typeof reason === 'string' ? () => reason : reason;
+    return events.flatMap((event) =>
+      fails(event) ? this.refuse(reasonOf(), event.value) : [event],
+    );
   }
 
   async checkStore(name: string, rows: readonly TableRow[]): Promise<void> {
@@ -72,7 +108,7 @@ export class Oracle {
     if (!mayLeaveRows) expectSame('The rows from before the rebuild', left, []);
   }
 
-  checkLetters(): void {
+  private checkLetters(): void {
     const names = this.results.letters.map(({ reason, value }) =>
       letterName(reason, String(value)),
     );

@@ -45,7 +45,11 @@ function appended(draft: Draft, name: string, target): Step {
       const sound = oracle.without(events, 'invalid', ({ value }) => value.n === POISON);
       const rows = sound.map(({ value }) => rowOf(value));
       // A duplicate-key table gets every row again.
-      oracle.checkSink(name, rows, name === 'appended' || draft.answersChange);
+      oracle.checkSink(
+        name,
+        rows,
+        name === 'appended' || !draft.hasSourceIds || draft.answersChange,
+      );
     },
   };
 }

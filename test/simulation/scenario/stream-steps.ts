@@ -107,6 +107,7 @@ export const STREAM_STEPS: Steps = {
     const kind = chance.pick(['table', 'aggregate', 'history']);
     const options = { shuffle: chance.odds(0.25), grace: chance.odds(0.25) ? grace : undefined };
     draft.describe(`from ${kind}, ${JSON.stringify(options)}`);
+    draft.hasSourceIds &&= !options.shuffle;
     if (options.grace !== undefined) {
       draft.allowsLateRecords = false;
       draft.reorder();
@@ -142,7 +143,7 @@ export const STREAM_STEPS: Steps = {
   deduplicate(draft) {
     if (!draft.isOrdered || !draft.hasOwnClocks) return undefined;
     const within = GRACE;
-    draft.isTimed = true;
+    Object.assign(draft, { isTimed: true, hasSourceIds: false });
     return {
       build: (stream) => stream.deduplicate('unique', { by: (value) => value.lane, within }),
       model: (events) =>
@@ -160,6 +161,7 @@ export const STREAM_STEPS: Steps = {
     const chained = draft.chained();
     // Its writers interleave in any order of time.
     draft.loseClocks();
+    draft.hasSourceIds = false;
     return {
       build(stream, p) {
         stream.keyBy(keyOf).to(chained);

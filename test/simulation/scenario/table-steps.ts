@@ -117,7 +117,13 @@ export const TABLE_STEPS: Steps = {
 function mirrored(draft: Draft, name: string, target): Step {
   return {
     build: (table) => table.map(rowOf).into(target),
-    model: (rows, oracle) => oracle.checkSink(name, rowsOf(rows), draft.answersChange),
+    // A rebuild deletes no row that it never wrote, such as one that its old epoch was about to.
+    model: (rows, oracle) =>
+      oracle.checkSink(
+        name,
+        rowsOf(rows),
+        draft.answersChange || draft.chores.rebuilds === 'at once',
+      ),
   };
 }
 

@@ -15,6 +15,7 @@ export class Store {
   manifest: Manifest | undefined;
   private readonly partitions = new Map<string, Versions<string>>();
   private readonly reached = new Map<string, Set<string>>();
+  private readonly lastListed = new Map<string, string[]>();
   private readonly heads = new Map();
 
   constructor(
@@ -40,7 +41,10 @@ export class Store {
           ? link.runtime.sleep(headDelay).then(() => read(partition, id))
           : read(partition, id),
       list: (partition) =>
-        link.call('read', `list ${partition}`, () => this.partition(partition).ids()),
+        link.call('read', `list ${partition}`, () => {
+          this.lastListed.set(partition, this.partition(partition).ids());
+          return this.partition(partition).ids();
+        }),
       create: (partition, id, body) =>
         write('create', partition, id, body, (documents) => documents.create(id, body)),
       replace: (partition, id, body, etag) =>
@@ -61,11 +65,18 @@ export class Store {
     return this.heads.get(statePartition(this.app, stage, epoch, partition))?.meta;
   }
 
-  /** Blocks that no head reaches. One of a commit that is yet to come cannot be judged. */
+  /**
+   * Blocks that no head reaches. One of a commit that is yet to come cannot be judged, and nothing
+   * finds one that a dying writer adds to a retired epoch after the rebuild has swept that.
+   */
   leaks(): string[] {
-    return [...this.heads.values()].flatMap(({ partition, commit }) =>
+    return [...this.heads.values()].flatMap(({ partition, commit, meta }) =>
       this.partition(partition)
         .ids()
+        .filter(
+          (id) =>
+            meta.halt?.kind !== 'retired' || (this.lastListed.get(partition) ?? [id]).includes(id),
+        )
         .filter((id) => Number.parseInt(id.slice(1), 10) <= commit)
         .filter((id) => !this.reached.get(partition)?.has(id))
         .map((id) => `${partition}/${id}`),
