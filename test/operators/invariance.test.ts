@@ -1,188 +1,115 @@
-import {
-  avg,
-  count,
-  fold,
-  hopping,
-  max,
-  reduce,
-  type Stream,
-  session,
-  sliding,
-  sum,
-  tumbling,
-  type Windows,
-} from 'headrace';
-import { describe, expect, it } from 'vitest';
+import { app, count, pipeline, topic, tumbling } from 'headrace';
+import { expect, it } from 'vitest';
+import { z } from 'zod';
+import { finish } from '../../shared/engine/control/drain.js';
+import { START, World } from '../engine/world.js';
 import { seeded } from '../support/shards.js';
-import { type Build, type Event, left, type Options, Rig, right } from './harness.js';
+import { CASES, type Case, GRACE, left } from './invariance-cases.js';
 
-const GRACE = 12;
-const total = sum((n: number) => n);
-const final = { emit: 'final' } as const;
+const DAY = 86_400_000;
+const out = topic('out', z.any(), { partitions: 1 });
 
-/** Records of a few keys, out of order by up to `disorder`. */
-function eventsOf(seed: number, disorder = GRACE): Event[] {
+/** How an app is run. None of this may change its answer. */
+interface Setup {
+  partitions: number;
+  batch: number;
+  /** The most that a step releases in one commit. */
+  budget: number;
+  /** How many records are written before the app catches up. Default: all, as a backlog. */
+  atOnce?: number;
+  hasUnrelatedSteps?: boolean;
+}
+
+const PLAIN: Setup = { partitions: 1, batch: 1_000, budget: 1_000 };
+const SETUPS: Setup[] = [
+  { ...PLAIN, batch: 1, budget: 2 },
+  { ...PLAIN, hasUnrelatedSteps: true, batch: 16 },
+  { ...PLAIN, partitions: 2, atOnce: 9 },
+  { partitions: 3, batch: 7, budget: 5, hasUnrelatedSteps: true },
+  { ...PLAIN, partitions: 4 },
+];
+
+/** Table rows, and then records that cross midnight. No two share an instant. */
+function inputOf(seed: number, disorder: number) {
   const random = seeded(seed);
   const below = (bound: number) => Math.floor(random() * bound);
-  return Array.from({ length: 60 }, (_, n) => [
-    'abcd'[below(4)],
-    1 + below(1000),
-    100 + 3 * n - below(disorder + 1),
-  ]);
+  const first = START - (START % DAY) - 1_000;
+  const valueFor = (k: string) => ({ k, n: 1 + below(999) });
+  const rows = Array.from({ length: 30 }, (_, place) => {
+    const key = 'abcde'[below(5)];
+    const value = below(6) === 0 ? null : valueFor(key);
+    return { topic: ['users', 'prices'][place % 2], key, value, time: first + 60 * place };
+  });
+  const times = new Set<number>();
+  while (times.size < 70) times.add(first + 30 * times.size + below(20) - below(disorder + 1));
+  const records = [...times].map((time) => ({
+    topic: below(3) === 0 ? 'right' : 'left',
+    // It picks the partition. Skew makes some run ahead of others in event time.
+    key: `device-${below(1 + below(8))}`,
+    value: valueFor('abcd'[below(4)]),
+    time,
+  }));
+  return { rows, records };
 }
 
-/** Sends both topics `step` records at a time, the right one first. */
-async function finalResults(build: Build, step: number, options: Options, disorder?: number) {
-  const rig = await Rig.of((p) => {
-    p.stream(right).peek(() => {});
-    return build(p);
-  }, options);
-  const [lefts, rights] = [eventsOf(1, disorder), eventsOf(2, disorder)];
-  for (let from = 0; from < lefts.length; from += step) {
-    await rig.send(rights.slice(from, from + step), 'right');
-    await rig.send(lefts.slice(from, from + step));
+function appOf({ build }: Case, { hasUnrelatedSteps }: Setup) {
+  const main = pipeline('main', (p) => {
+    for (const size of hasUnrelatedSteps ? [10, 500] : [])
+      p.stream(left)
+        .groupBy(`unrelated-${size}`, ({ n }) => n)
+        .window(tumbling({ size, grace: GRACE }))
+        .aggregate(`unrelated-${size}`, count());
+    build(p).to(out);
+  });
+  return app('invariance', [main]);
+}
+
+async function runLive(subject: Case, setup: Setup, seed: number): Promise<World> {
+  const { partitions, batch, budget, atOnce = Number.POSITIVE_INFINITY } = setup;
+  const tuning = { batch: { records: batch, bytes: 1e6 }, budget };
+  const world = await World.of(appOf(subject, setup), { partitions, tuning });
+  const { rows, records } = inputOf(seed, subject.needsOrder ? 0 : GRACE);
+  const isRead = (name: string) => world.app.plan.topics.some((each) => each.name === name);
+  // Rows come first, since an enrichment sees whichever is the latest.
+  const input = [...rows, ...records].filter((record) => isRead(record.topic));
+  for (const [place, { topic: name, ...record }] of input.entries()) {
+    await world.write(name, [record]);
+    if ((place + 1) % atOnce === 0) await world.drain();
   }
-  await rig.driver.finish();
-  return { results: (await rig.all()).sort(), reasons: await rig.reasons() };
+  return world;
 }
 
-const closing = (stream: Stream<unknown, number, boolean>, name: string, windows: Windows) =>
-  stream.groupBy(`by-${name}`).window(windows).aggregate(name, total, final);
-/** With no grace, a result that a step let go behind its own mark would be late here. */
-const rolledUp = (stream: Stream<unknown, number, boolean>) =>
-  stream
-    .groupBy('all', () => 'all')
-    .window(tumbling({ size: 7, grace: 0 }))
-    .aggregate('rollup', total, final);
+/** Ends time, and reads the output from an offset on. */
+async function answerOf(world: World, { isTable }: Case, from = 0): Promise<string[]> {
+  await world.engine.use(finish);
+  expect(await world.letters()).toEqual([]);
+  const records = (await world.records('out', from)).map(({ key, value, timestamp }) => ({
+    key: String(key),
+    value: value && String(value),
+    timestamp,
+  }));
+  if (!isTable) return records.map((record) => Object.values(record).join(' ')).sort();
+  const rows = new Map(records.map(({ key, value }) => [key, value]));
+  return [...rows].flatMap(([key, value]) => (value === null ? [] : `${key} ${value}`)).sort();
+}
 
-const WINDOWS = {
-  hopping: hopping({ size: 20, every: 5, grace: GRACE }),
-  sliding: sliding({ size: 9, grace: GRACE }),
-  session: session({ gap: 9, grace: GRACE }),
-};
-
-const BUILDS: Record<string, Build> = {
-  ...Object.fromEntries(
-    Object.entries(WINDOWS).map(([kind, windows]): [string, Build] => [
-      `windows over ${kind} windows`,
-      (p) => rolledUp(closing(p.stream(left), 'first', windows).toStream()),
-    ]),
-  ),
-  'windows over an outer join': (p) =>
-    rolledUp(
-      p.stream(left).join('j', p.stream(right), {
-        before: 2,
-        after: 6,
-        grace: GRACE,
-        type: 'outer',
-        with: (a, b) => (a ?? 0.5) * (b ?? 0.25),
-      }),
-    ),
-  'windows over held records': (p) =>
-    rolledUp(p.stream(left).enrich(p.table(right), { grace: GRACE, type: 'left', with: (n) => n })),
-  'windows over timers': (p) =>
-    rolledUp(
-      p
-        .stream(left)
-        .groupBy('g')
-        .process('once-each', {
-          initial: false,
-          onRecord: (isSet) => ({ state: true, wakeAt: isSet ? undefined : 200 }),
-          onTimer: (_, { time }) => ({ state: true, emit: [time] }),
-        }),
-    ),
-};
-
-describe('batch cuts, budgets and partitions change no final result of', () => {
-  it.each(Object.entries(BUILDS))('%s', async (_, build) => {
-    const whole = await finalResults(build, 60, {});
-    expect(whole.results).not.toEqual([]);
-    expect(whole.reasons).toEqual([]);
-    expect(await finalResults(build, 2, {})).toEqual(whole);
-    expect(await finalResults(build, 25, { budget: 2 })).toEqual(whole);
-    expect(await finalResults(build, 20, { partitions: 3, batchSize: 7, budget: 5 })).toEqual(
-      whole,
-    );
-  });
-});
-
-describe('combining at the sender changes nothing', () => {
-  // A fold with no merge cannot be combined.
-  const plain = fold({ initial: () => 0, add: (n: number) => n });
-  const fields = { n: count(), total, mean: avg((n: number) => n), most: max((n: number) => n) };
-
-  it('for records that are late for some hopping windows, or for all', async () => {
-    const windows = hopping({ size: 20, every: 5, grace: 0 });
-    const [combined, uncombined] = await Promise.all(
-      [fields, { ...fields, plain }].map((aggregator) =>
-        finalResults(
-          (p) =>
-            p
-              .stream(left)
-              .groupBy('g')
-              .window(windows)
-              .aggregate('s', aggregator, final)
-              .map(({ n, total, mean, most }) => [n, total, mean, most]),
-          30,
-          {},
-          40,
-        ),
-      ),
-    );
-    expect(combined.reasons).toContain('late');
-    expect(combined).toEqual(uncombined);
-  });
-
-  it('for sessions, with records that are late, or that join a session just in time', async () => {
-    const sessions = (aggregator) => (p) =>
-      p
-        .stream(left)
-        .groupBy('g')
-        .window(session({ gap: 7, grace: 3 }))
-        .aggregate('s', aggregator, final)
-        .map(({ n, total }) => [n, total]);
-    const combined = await finalResults(sessions(fields), 30, {}, 20);
-    const last = reduce((_: number, later: number) => later);
-    expect(combined.reasons).toContain('late');
-    expect(combined).toEqual(await finalResults(sessions({ ...fields, last }), 30, {}, 20));
-  });
-
-  it("for a table's retractions", async () => {
-    const stores = [];
-    for (const emit of ['latest', 'each'] as const) {
-      const rig = await Rig.of((p) =>
-        p
-          .table(left)
-          .groupBy('g', (n) => n % 3)
-          .aggregate('s', { n: count(), total }, { emit }),
+it.each(
+  Object.entries(CASES).map(([name, subject], place) => ({ name, subject, seed: place + 1 })),
+)(
+  '$name gives one answer at any partition count and batch size, beside other steps, live and rebuilt',
+  async ({ subject, seed }) => {
+    const expected = await answerOf(await runLive(subject, PLAIN, seed), subject);
+    expect(expected).not.toEqual([]);
+    for (const setup of SETUPS) {
+      const world = await runLive(subject, setup, seed);
+      expect(await answerOf(world, subject), JSON.stringify(setup)).toEqual(expected);
+      if (setup.partitions === 1) continue;
+      const [{ end }] = await world.log.bounds('out');
+      world.now += DAY;
+      await world.rebuild();
+      expect(await answerOf(world, subject, end), `${JSON.stringify(setup)}, rebuilt`).toEqual(
+        expected,
       );
-      for (const seed of [1, 2])
-        await rig.send(eventsOf(seed).map(([key, n, time]) => [key, n % 5 ? n : null, time]));
-      stores.push(await rig.driver.store('s').all());
     }
-    expect(stores[0]).toHaveLength(3);
-    expect(stores[0]).toEqual(stores[1]);
-  });
-});
-
-it('a sliding window holds exactly the records within its bounds', async () => {
-  const size = 9;
-  for (let seed = 0; seed < 20; seed++) {
-    const events = eventsOf(seed, 30);
-    const expected = events.flatMap(([key, , time]) =>
-      [time - size, time + 1].flatMap((start) => {
-        const held = events.filter(
-          (other) => other[0] === key && other[2] >= start && other[2] <= start + size,
-        );
-        const value = held.reduce((all, [, n]) => all + n, 0);
-        return held.length === 0
-          ? []
-          : `${key}[${start},${start + size}]=${value}@${Math.max(...held.map((other) => other[2]))}`;
-      }),
-    );
-    const rig = await Rig.of((p) => closing(p.stream(left), 's', sliding({ size, grace: 30 })));
-    await rig.send(events);
-    await rig.driver.finish();
-    expect((await rig.all()).sort()).toEqual([...new Set(expected)].sort());
-  }
-});
+  },
+);
