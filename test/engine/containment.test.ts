@@ -27,7 +27,9 @@ it('takes up a new partition of one topic while another is missing', async () =>
 async function behindHungSink() {
   const rows = topic('rows', z.object({ id: z.string() }));
   const save = pipeline('save', (p) =>
-    p.stream(rows).into(cosmosContainer({ container: 'saved' })),
+    p
+      .stream(rows)
+      .into(cosmosContainer({ database: 'db', container: 'saved', partitionKey: '/id' })),
   );
   const world = await World.of(app('hung', [save, copyOf('b')]));
   await world.write('rows', [{ key: 'a', value: { id: 'a' } }]);
