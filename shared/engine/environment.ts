@@ -17,6 +17,8 @@ export interface Tuning {
   readonly shuffleBytes: number;
   /** The most entries that a step releases or expires in one commit. */
   readonly budget: number;
+  /** About the most bytes that one commit holds in memory. A source stops reading at half. */
+  readonly batchMemory: number;
   /** Past this size, output is not stored first if reading its input again would do as well. */
   readonly storedOutputBytes: number;
   /** How long such a batch is left to its writer, before another process voids it. */
@@ -42,6 +44,7 @@ export const DEFAULT_TUNING: Tuning = {
   batch: { records: 50_000, bytes: 16 * MEGABYTE },
   shuffleBytes: MEGABYTE,
   budget: 20_000,
+  batchMemory: 64 * MEGABYTE,
   storedOutputBytes: 64 * 1024,
   proposalWait: 1_500,
   blockCacheBytes: 128 * MEGABYTE,

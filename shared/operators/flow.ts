@@ -35,6 +35,7 @@ export class Flow {
           (rows.length > 0 ? await this.operatorAt(place).process(rows) : NO_ROWS),
       );
     }
+    this.context.footprint.letGo();
   }
 
   /** Whether the rows that enter at `place` may be pushed in parts, in that way. */

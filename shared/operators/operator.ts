@@ -1,7 +1,8 @@
 import type { Header } from '../formats/records.js';
 import type { LookupTarget } from '../plan/sink-target.js';
 import type { Store } from '../state/store.js';
-import type { Origin, Place, Row } from './row.js';
+import { type Footprint, ITEM_BYTES } from './footprint.js';
+import { type Origin, type Place, Row } from './row.js';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -92,6 +93,8 @@ export interface BatchContext {
   readonly isRepartitioned: boolean;
   /** The most entries that a step should release or expire in one commit. The rest is due. */
   readonly budget: number;
+  /** A step reports here whatever it holds that the store and its rows do not show. */
+  readonly footprint: Footprint;
   readonly outputs: Outputs;
   readonly tables: Tables;
   lookup(target: LookupTarget, keys: readonly unknown[]): Promise<unknown[]>;
@@ -118,11 +121,17 @@ export function handleEach<T = Row>(
   rows: readonly Row[],
   handle: (row: Row, out: T[]) => void,
 ): T[] {
+  const { footprint } = context;
   const out: T[] = [];
   for (const row of rows) {
     const before = out.length;
     try {
       handle(row, out);
+      for (let i = before; i < out.length; i++) {
+        const made = out[i];
+        if (made === row || !(made instanceof Row)) continue;
+        footprint.hold(ITEM_BYTES + (made.value === row.value ? 0 : footprint.weigh(made.value)));
+      }
     } catch (error) {
       out.length = before;
       context.refuse(row, error);

@@ -2,7 +2,7 @@ import { KeyList } from '../formats/key-list.js';
 import { sortedPlaces } from '../formats/text-order.js';
 import { commonPrefix, type Entries, seekKey, TOMBSTONE } from './entries.js';
 import { addSpan, type Span } from './spans.js';
-import type { Entry, Range, Store } from './store.js';
+import type { Entry, Meter, Range, Store } from './store.js';
 import type { Overlay, Tree } from './tree.js';
 
 /** One batch's changes on top of a version. Nothing is stored until it is committed. */
@@ -10,8 +10,11 @@ export class Draft implements Store {
   private readonly writes = new Writes();
   private tree: Tree;
 
-  constructor(readonly base: Tree) {
-    this.tree = base.under(this.writes, base.dropped);
+  constructor(
+    readonly base: Tree,
+    private readonly meter?: Meter,
+  ) {
+    this.tree = base.under(this.writes, base.dropped, meter);
   }
 
   get changed(): boolean {
@@ -23,15 +26,17 @@ export class Draft implements Store {
   }
 
   put(key: string, value: string): void {
-    this.writes.set(key, value);
+    const old = this.writes.set(key, value);
+    const added = value.length + (old === undefined ? key.length : -old.length);
+    this.meter?.wrote(added, old === undefined);
   }
 
   delete(key: string): void {
-    this.writes.set(key, TOMBSTONE);
+    this.put(key, TOMBSTONE);
   }
 
   dropRange(from: string, to: string): void {
-    this.tree = this.base.under(this.writes, addSpan(this.dropped, from, to));
+    this.tree = this.base.under(this.writes, addSpan(this.dropped, from, to), this.meter);
   }
 
   getMany(keys: readonly string[]): Promise<(string | undefined)[]> {
@@ -71,8 +76,12 @@ class Writes implements Overlay {
     return place === undefined ? undefined : this.values[place];
   }
 
-  set(key: string, value: string): void {
-    this.values[this.list.add(key)] = value;
+  /** Returns the value that it replaces. */
+  set(key: string, value: string): string | undefined {
+    const place = this.list.add(key);
+    const old = place < this.values.length ? this.values[place] : undefined;
+    this.values[place] = value;
+    return old;
   }
 
   sorted(): readonly Entries[] {

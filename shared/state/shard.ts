@@ -10,6 +10,7 @@ import { decodeHead, encodeHead, HEAD_ID, type Head } from './head.js';
 import { DEFAULT_LAYOUT, type Layout } from './layout.js';
 import { type Change, type Prepared, prepare } from './prepare.js';
 import { Staging } from './staging.js';
+import type { Meter } from './store.js';
 import { type Contents, StoredVersion, type Version } from './version.js';
 
 export type { Layout, Version };
@@ -54,8 +55,8 @@ export class Shard<M> {
     return this.latest;
   }
 
-  draft(base: Version<M>): Draft {
-    return new Draft(stored(base).snapshot);
+  draft(base: Version<M>, meter?: Meter): Draft {
+    return new Draft(stored(base).snapshot, meter);
   }
 
   /** Stores a change as the commit after `base`. If it rejects, the commit may yet land. */

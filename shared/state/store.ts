@@ -27,3 +27,14 @@ export interface Store extends Snapshot {
    */
   dropRange(from: string, to: string): void;
 }
+
+/** Hears how much text a draft reads and writes, and can stop it by throwing. */
+export interface Meter {
+  /** Does not throw, since other reads may be in flight. They keep no more once `isOver`. */
+  read(length: number): void;
+  readonly isOver: boolean;
+  /** Throws if `isOver`. */
+  check(): void;
+  /** `length` is what the write added, and may be negative. */
+  wrote(length: number, isNew: boolean): void;
+}

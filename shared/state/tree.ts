@@ -6,7 +6,7 @@ import { Merger } from './merger.js';
 import type { Page } from './page.js';
 import type { Run } from './run.js';
 import { covers, gaps, type Span } from './spans.js';
-import type { Entry, Range, Snapshot } from './store.js';
+import type { Entry, Meter, Range, Snapshot } from './store.js';
 
 /** Changes that are newer than anything in a tree. */
 export interface Overlay {
@@ -24,10 +24,11 @@ export class Tree implements Snapshot {
     private readonly runs: readonly Run[],
     readonly dropped: readonly Span[],
     private readonly overlay?: Overlay,
+    private readonly meter?: Meter,
   ) {}
 
-  under(overlay: Overlay, dropped: readonly Span[]): Tree {
-    return new Tree(this.reader, this.changes, this.runs, dropped, overlay);
+  under(overlay: Overlay, dropped: readonly Span[], meter?: Meter): Tree {
+    return new Tree(this.reader, this.changes, this.runs, dropped, overlay, meter);
   }
 
   async getMany(keys: readonly string[]): Promise<(string | undefined)[]> {
@@ -36,8 +37,9 @@ export class Tree implements Snapshot {
         ? TOMBSTONE
         : (this.overlay?.get(key) ?? this.changes?.get(key)),
     );
+    for (const value of values) if (value) this.meter?.read(value.length);
     if (this.runs.length > 0) {
-      const lookup = new Lookup(this.reader, keys, values);
+      const lookup = new Lookup(this.reader, keys, values, this.meter);
       let wanted = keys.map((_, i) => i);
       for (const { roots, floor } of this.runs) {
         wanted = wanted.filter((i) => values[i] === undefined);
@@ -48,6 +50,7 @@ export class Tree implements Snapshot {
         if (fetching) await fetching;
       }
     }
+    this.meter?.check();
     return values.map((value) => (value === TOMBSTONE ? undefined : value));
   }
 
@@ -62,6 +65,7 @@ export class Tree implements Snapshot {
       return found;
     });
     if (fetching.length > 0) await Promise.all(fetching);
+    this.meter?.check();
     return results;
   }
 
@@ -74,13 +78,17 @@ export class Tree implements Snapshot {
       const pass = { reader: this.reader, from, to, reverse, readAhead };
       const merger = new Merger(pass, memory, this.runs);
       for (let front = merger.front; front && found.length < limit; front = merger.front) {
+        if (this.meter?.isOver) return;
         if (front.unopened) {
           const fetch = merger.open();
           if (fetch) yield fetch;
           continue;
         }
         const { key, value } = front;
-        if (value !== TOMBSTONE && found.push([key, value]) === limit) return;
+        if (value !== TOMBSTONE) {
+          this.meter?.read(key.length + value.length);
+          if (found.push([key, value]) === limit) return;
+        }
         merger.next();
       }
     }
@@ -101,6 +109,7 @@ class Lookup {
     private readonly reader: BlockReader,
     private readonly keys: readonly string[],
     private readonly values: (string | undefined)[],
+    private readonly meter: Meter | undefined,
   ) {
     this.hashes = new Int32Array(keys.length);
     for (let i = 0; i < keys.length; i++) this.hashes[i] = hashKey(keys[i]!);
@@ -143,7 +152,11 @@ class Lookup {
     wanted: readonly number[],
   ): Promise<unknown> | undefined {
     if ('refs' in block) return this.search(block.refs, wanted);
-    for (const i of wanted) this.values[i] = block.get(this.keys[i]!);
+    for (const i of wanted) {
+      if (this.meter?.isOver) break;
+      this.values[i] = block.get(this.keys[i]!);
+      this.meter?.read(this.values[i]?.length ?? 0);
+    }
     return undefined;
   }
 }

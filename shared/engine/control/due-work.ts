@@ -25,9 +25,11 @@ export function runCaughtUp(
   return task.run(async (base) => {
     const { records, next } = await readUnread(head, head.stateOf(base), ONE_RECORD);
     if (records.length > 0) return undefined;
-    const batch = await Batch.begin(deployment, head, base, { isTimed: true, flush });
-    batch.state.position = next;
-    batch.state.mark = Math.max(batch.state.mark, clock ?? batch.state.mark);
-    return batch.close();
+    return head.sizer.fit(async (size) => {
+      const batch = await Batch.begin(deployment, head, base, { isTimed: true, flush, size });
+      batch.state.position = next;
+      batch.state.mark = Math.max(batch.state.mark, clock ?? batch.state.mark);
+      return batch.close();
+    });
   });
 }

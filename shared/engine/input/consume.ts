@@ -3,19 +3,13 @@ import { type LogRecord, sizeOf } from '../../formats/records.js';
 import type { Deployment } from '../deployment.js';
 import type { ReadLimit } from '../log.js';
 import { Batch, RecordFailed } from '../task/batch.js';
+import type { BatchSize } from '../task/batch-sizer.js';
 import type { TaskVersion } from '../task/head.js';
 import type { TaskState } from '../task/state.js';
 import type { Change, Progress, Task } from '../task/task.js';
 import { forward } from './forward.js';
 import { Pages } from './pages.js';
-import {
-  advance,
-  checkRedelivered,
-  firstOf,
-  fromOffset,
-  readUnread,
-  type Unread,
-} from './position.js';
+import { checkRedelivered, firstOf, fromOffset, readUnread, type Unread } from './position.js';
 import { takeMessages } from './shuffle-intake.js';
 import { takeRecords } from './source-intake.js';
 
@@ -102,19 +96,26 @@ async function consume(
 ): Promise<Change> {
   const forwarded = await forward(deployment, task.head, base, unread);
   if (forwarded) return forwarded;
+  const { head } = task;
   const { records, next, more } = unread;
-  const batch = await Batch.begin(deployment, task.head, base);
   try {
-    if (batch.stage.source) return await batch.close(await takeRecords(batch, unread));
-    const flow = await takeMessages(batch, records);
-    advance(batch.state, unread, batch.now);
-    return await batch.close(flow);
+    return await head.sizer.fit(async (size) => {
+      const batch = await Batch.begin(deployment, head, base, { size });
+      const flow = await (head.stage.source
+        ? takeRecords(batch, cutTo(size, unread))
+        : takeMessages(batch, unread));
+      return batch.close(flow);
+    });
   } catch (error) {
     // Everything before the record that stops the task still counts, however the batch was cut.
     if (!(error instanceof RecordFailed) || (records.length === 1 && !more)) throw error;
     const fewer = more ? { records, next } : firstOf(unread, records.length >>> 1);
     return consume(deployment, task, base, fewer);
   }
+}
+
+function cutTo({ rows, isReduced }: BatchSize, unread: Unread): Unread {
+  return isReduced ? firstOf({ records: unread.records, next: unread.next }, rows) : unread;
 }
 
 function readPages(task: Task, state: Readonly<TaskState>): Promise<Unread> {

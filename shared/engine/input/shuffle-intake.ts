@@ -9,16 +9,21 @@ import type { Batch } from '../task/batch.js';
 import { Superseded, stop } from '../task/signals.js';
 import { numberFor, setNumber } from '../task/state.js';
 import { Inbox } from './inbox.js';
+import { Portion } from './portion.js';
+import { advance, firstOf, type Unread } from './position.js';
 
 /** Where the steps allow it, rows pass through them in parts this large, so that most die young. */
 const PART = 512;
 
 /** Reads an internal topic: takes each sender's messages once and in order, and their marks. */
-export async function takeMessages(batch: Batch, records: readonly LogRecord[]): Promise<Flow> {
+export async function takeMessages(batch: Batch, unread: Unread): Promise<Flow> {
   const { state, stage } = batch;
   const received = new Map<number, Inbox>();
+  const portion = new Portion(batch);
   let order = 0;
-  for (const record of records) {
+  let taken = 0;
+  for (; taken < unread.records.length && !portion.isFull; taken++) {
+    const record = unread.records[taken]!;
     const message = openMessage(record.value);
     if (!message) {
       refuseStranger(batch, record);
@@ -26,10 +31,7 @@ export async function takeMessages(batch: Batch, records: readonly LogRecord[]):
     }
     const { envelope } = message;
     if (!isNext(batch, envelope)) continue;
-    setNumber(state.received, envelope.stage, envelope.partition, envelope.number);
-    if (envelope.mark !== undefined)
-      setNumber(state.receivedMarks, envelope.stage, envelope.partition, envelope.mark);
-    for (const [channel, lines] of message.channels()) {
+    for (const [channel, lines] of portion.take(message.channels())) {
       const place = stage.steps.findIndex(
         ({ operation }) => operation.kind === 'receive' && operation.channel === channel,
       );
@@ -38,7 +40,13 @@ export async function takeMessages(batch: Batch, records: readonly LogRecord[]):
       getOrCreate(received, place, () => new Inbox()).add(lines, envelope, order);
       order += lines.count;
     }
+    // A message counts as received, and its mark holds, only once its last row is taken.
+    if (state.partial) break;
+    setNumber(state.received, envelope.stage, envelope.partition, envelope.number);
+    if (envelope.mark !== undefined)
+      setNumber(state.receivedMarks, envelope.stage, envelope.partition, envelope.mark);
   }
+  advance(state, firstOf(unread, taken), batch.now);
   state.mark = Math.max(state.mark, watermarkOf(batch));
   state.records += order;
   const flow = batch.openFlow();

@@ -3,6 +3,7 @@ import { BatchWriter } from '../../formats/batch-writer.js';
 import { shardOf } from '../../formats/keys.js';
 import { partitionOf } from '../../formats/partitioner.js';
 import { type Header, type LogRecord, recordBytes } from '../../formats/records.js';
+import { Footprint, ITEM_BYTES } from '../../operators/footprint.js';
 import type { Outputs, Publication } from '../../operators/operator.js';
 import { packWrites, unpackWrites } from '../../operators/outputs/write-codec.js';
 import type { Place, Row } from '../../operators/row.js';
@@ -17,8 +18,8 @@ import type { Outbox } from './outbox.js';
 import { ID_HEADER_BYTES, idHeader, idPrefix } from './record-ids.js';
 import type { Routes } from './routes.js';
 
-/** Twice a full batch of input. It is held in memory several times over until it is delivered. */
-const FULL_LENGTH = 32 * 1024 * 1024;
+/** What a line or a record takes besides its own text. */
+const OVERHEAD = 32;
 
 interface Shuffle {
   /** For each partition, the lines of each channel. */
@@ -39,12 +40,12 @@ export class OutboxBuilder implements Outputs {
   private readonly packs: string[] = [];
   private readonly home: Place;
   private sink: string | undefined;
-  private length = 0;
 
   constructor(
     private readonly head: Head,
     private readonly state: TaskState,
     private readonly routes: Routes,
+    private readonly footprint = new Footprint(),
   ) {
     this.home = { topic: head.stage.topic, partition: head.partition };
     for (const [stage, { partitions }] of routes.receivers) {
@@ -57,11 +58,11 @@ export class OutboxBuilder implements Outputs {
 
   /** Whether the batch should take no more input. */
   get isFull(): boolean {
-    return this.length >= FULL_LENGTH;
+    return this.footprint.kept >= this.head.environment.tuning.batchMemory / 2;
   }
 
   send(stage: string, channel: string, route: string | undefined, line: string): void {
-    this.length += line.length;
+    this.footprint.keep(OVERHEAD + line.length);
     const { lines } = this.shuffles.get(stage)!;
     const channels =
       lines[
@@ -94,7 +95,8 @@ export class OutboxBuilder implements Outputs {
       ? headers
       : [...headers, idHeader(writer.idPrefix, ++this.state.serial)];
     writer.batches.add(key, value, time, all);
-    this.length += value?.length ?? 0;
+    const length = (key?.length ?? 0) + (value?.length ?? 0);
+    this.footprint.keep(OVERHEAD + length + recordBytes(null, null, all));
   }
 
   maxRecordBytes(topic: string): number {
@@ -106,7 +108,7 @@ export class OutboxBuilder implements Outputs {
 
   write(sink: string, pack: string): void {
     this.sink = sink;
-    this.length += pack.length;
+    this.footprint.keep(pack.length);
     this.packs.push(pack);
   }
 
@@ -125,6 +127,7 @@ export class OutboxBuilder implements Outputs {
     for (const record of recordsOfLetter(letter, this.maxRecordBytes(topic))) {
       const { batches } = this.writerOf(topic, 0);
       batches.add(record.key, record.value, now, record.headers);
+      this.footprint.keep(ITEM_BYTES + recordBytes(record.key, record.value, record.headers));
     }
     this.copyToQueue(letter, step, original ?? letter);
     this.deadLetters.push({ reason: refusal.reason, offset: row.origin.offset });

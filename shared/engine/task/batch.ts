@@ -1,10 +1,12 @@
 import { HeadraceError, messageOf, Refusal } from '../../errors.js';
 import { Flow } from '../../operators/flow.js';
+import { Footprint } from '../../operators/footprint.js';
 import type { Origin, Place, Row } from '../../operators/row.js';
 import type { Stage, Step } from '../../plan/plan.js';
 import type { Draft } from '../../state/shard.js';
 import type { Deployment } from '../deployment.js';
 import { OutboxBuilder } from '../output/outbox-builder.js';
+import type { BatchSize } from './batch-sizer.js';
 import type { Head, TaskVersion } from './head.js';
 import { AT_ONCE, copyOf, type TaskState } from './state.js';
 import type { Change } from './task.js';
@@ -14,6 +16,8 @@ export interface BatchOptions {
   readonly flush?: boolean;
   /** The timer's runs are rare enough to send every mark. */
   readonly isTimed?: boolean;
+  /** From the head's sizer. Without it, nothing ends a batch that grows too large. */
+  readonly size?: BatchSize;
 }
 
 /** A record failed in a pipeline that stops on errors. */
@@ -45,12 +49,13 @@ export class Batch {
     private readonly options: BatchOptions,
     state: TaskState,
     readonly outbox: OutboxBuilder,
+    private readonly footprint: Footprint,
   ) {
     this.stage = head.stage;
     this.home = { topic: head.stage.topic, partition: head.partition };
     this.now = head.environment.runtime.now();
     this.state = state;
-    this.draft = head.shard.draft(base);
+    this.draft = head.shard.draft(base, footprint);
     this.recordsBefore = state.records;
   }
 
@@ -61,8 +66,13 @@ export class Batch {
     options: BatchOptions = {},
   ): Promise<Batch> {
     const state = copyOf(head.stateOf(base));
-    const outbox = new OutboxBuilder(head, state, await deployment.routesOf(head.stage));
-    return new Batch(deployment, head, base, options, state, outbox);
+    const footprint = options.size?.footprint ?? new Footprint();
+    const outbox = new OutboxBuilder(head, state, await deployment.routesOf(head.stage), footprint);
+    return new Batch(deployment, head, base, options, state, outbox, footprint);
+  }
+
+  get maxRows(): number {
+    return this.options.size?.rows ?? Number.POSITIVE_INFINITY;
   }
 
   /** The stage's steps. Open it once the batch's input has set the state's mark, if it can. */
@@ -85,7 +95,8 @@ export class Batch {
         },
         flush: this.options.flush ?? false,
         isRepartitioned: deployment.manifest.stages[this.stage.name]!.isRepartitioned,
-        budget: tuning.budget,
+        budget: Math.min(tuning.budget, this.maxRows),
+        footprint: this.footprint,
         outputs: this.outbox,
         tables: deployment.tables.forBatch(),
         lookup: (target, keys) => connections.lookup(target, keys),
@@ -96,6 +107,8 @@ export class Batch {
   }
 
   refuse(step: Step, row: Row, error: unknown): void {
+    // What the step caught may be this, which is no fault of the row.
+    this.footprint.check();
     const refusal = error instanceof Refusal ? error : new Refusal('threw', messageOf(error));
     if (step.stopsOnError && refusal.reason !== 'late') {
       throw new RecordFailed(this.stage.name, row.origin, refusal.message.replace(/[^.]$/, '$&.'));

@@ -2,6 +2,7 @@ import type { Stage } from '../../plan/plan.js';
 import { type Draft, Shard, type Version } from '../../state/shard.js';
 import { confirmManifest, type Manifest, statePartition } from '../control/manifest.js';
 import type { Environment } from '../environment.js';
+import { BatchSizer } from './batch-sizer.js';
 import { Fenced, Superseded } from './signals.js';
 import { initialState, type TaskState } from './state.js';
 
@@ -11,6 +12,7 @@ export type TaskVersion = Version<TaskState>;
 export class Head {
   readonly epoch: number;
   readonly shard: Shard<TaskState>;
+  readonly sizer: BatchSizer;
   private readonly documentPartition: string;
   private readonly initial: TaskState;
   private newest: TaskVersion | undefined;
@@ -26,6 +28,7 @@ export class Head {
     const { plan, documents, cache, runtime, tuning } = environment;
     const { epoch, starts, createdAt } = manifest.stages[stage.name]!;
     this.epoch = epoch;
+    this.sizer = new BatchSizer(tuning);
     this.initial = initialState(starts[partition]!, createdAt);
     this.documentPartition = statePartition(plan.app, stage.name, epoch, partition);
     this.shard = new Shard({

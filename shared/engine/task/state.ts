@@ -44,6 +44,8 @@ export interface TaskState {
   plan: number;
   /** The next offset to read. */
   position: number;
+  /** How many rows have been taken of the message at `position`, if it was too large for one commit. */
+  partial?: number;
   /** Recognises the topic: its last record, and the highest timestamp since `since`. */
   last?: {
     readonly offset: number;

@@ -3,7 +3,7 @@ import type { OperationOf } from '../../plan/nodes.js';
 import type { Operator, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
-import { isSmall, type Part, partialOf, partOf } from './combine.js';
+import { isSmall, keepInPart, type Part, partialOf, partOf } from './combine.js';
 
 /**
  * Records of one key that came one after another, and lie in one session from `start` to `time`.
@@ -41,6 +41,8 @@ export function combineSessions(
       Tag.value,
       aggregator.mutates ? cloneValue(row.value) : row.value,
     );
+    if (aggregator.mutates) keepInPart(context, row.value);
+    else if (!burst) keepInPart(context, accumulator);
     if (!burst) {
       const part = partOf(row, accumulator, aggregator.mutates);
       bursts.set(row.id!, Object.assign(part, { start: time }));

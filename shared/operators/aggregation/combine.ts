@@ -2,6 +2,7 @@ import { cloneValue, encodeValue } from '../../formats/values.js';
 import { getOrCreate } from '../../maps.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { lastClosedEnd, sliceOf, windowsOf } from '../../time/windows.js';
+import { ITEM_BYTES } from '../footprint.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Origin, Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
@@ -61,6 +62,8 @@ export class Combiner implements Operator {
           // Other steps share the value, and it may yet be sent as it is.
           aggregator.mutates ? cloneValue(row.value) : row.value,
         );
+        if (aggregator.mutates) keepInPart(this.context, row.value);
+        else if (!part) keepInPart(this.context, accumulator);
         if (!part) {
           parts.set(row.id!, partOf(row, accumulator, aggregator.mutates));
           continue;
@@ -123,6 +126,11 @@ export class Combiner implements Operator {
     }
     return this.last.parts;
   }
+}
+
+/** Counts what a part keeps until the batch ends: each row's value, or else its accumulator. */
+export function keepInPart({ footprint }: StepContext, value: unknown): void {
+  footprint.keep(ITEM_BYTES + footprint.weigh(value));
 }
 
 /** A part that so far holds only this row. */

@@ -19,6 +19,7 @@ interface Job {
 }
 
 const NO_CELLS: readonly Cell[] = [];
+const REFERENCE_BYTES = 8;
 
 /** Runs at the sender, where a late record still has its original bytes. */
 export function lateness(
@@ -92,6 +93,7 @@ export function fixedAggregate(
         const closedEnd = Math.max(closedBefore, lastClosedEnd(windows, row.clock));
         const all = windowsOf(windows, row.time);
         const open = all[0]!.end > closedEnd ? all : all.filter((window) => window.end > closedEnd);
+        context.footprint.hold(REFERENCE_BYTES * open.length);
         last = { row, own: cellsOf(cells, row, open, last) };
         return last;
       });

@@ -3,6 +3,7 @@ import { MAX_STATE_VALUE_BYTES } from '../../limits.js';
 import type { Store } from '../../state/store.js';
 import { START_OF_TIME } from '../../time/event-time.js';
 import type { Window } from '../../time/windows.js';
+import { type Footprint, ITEM_BYTES } from '../footprint.js';
 import type { StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { checkSize } from '../row-codec.js';
@@ -45,17 +46,23 @@ export class Cells<T = unknown> {
   private readonly keys = new KeyList();
   private readonly cells: Cell<T>[] = [];
   private readonly store: Store;
+  private readonly footprint: Footprint;
+  /** The rows that the jobs under way have made, and how many of them the footprint has. */
+  private made: readonly Row[] = [];
+  private counted = 0;
   private unloaded: Cell<T>[] = [];
   private dirty: Cell<T>[] = [];
 
   constructor(private readonly context: StepContext) {
     this.store = context.store;
+    this.footprint = context.footprint;
   }
 
   /** The cell under `key`. It is empty until `load` is done. */
   at(key: string): Cell<T> {
     const place = this.keys.add(key);
     if (place === this.cells.length) {
+      this.footprint.hold(ITEM_BYTES + key.length);
       const cell = new Cell<T>(key);
       this.cells.push(cell);
       this.unloaded.push(cell);
@@ -83,6 +90,8 @@ export class Cells<T = unknown> {
   /** Undefined deletes the value. */
   set(cell: Cell<T>, value: T | undefined, time: number, by: Row): void {
     this.touch(cell);
+    if (cell.value === undefined) this.footprint.hold(this.footprint.weigh(value));
+    this.countRows();
     cell.value = value;
     cell.time = value === undefined ? START_OF_TIME : time;
     cell.pendingRow = by;
@@ -110,6 +119,8 @@ export class Cells<T = unknown> {
     run: (job: Job, effects: Effects) => void,
   ): Row[] {
     const effects: Effects = { rows: [], refusals: [] };
+    this.made = effects.rows;
+    this.counted = 0;
     const spans: [from: number, to: number][] = [[0, jobs.length]];
     for (let span = spans.pop(); span; span = spans.pop()) {
       const [from, to] = span;
@@ -118,11 +129,13 @@ export class Cells<T = unknown> {
       let at = from;
       try {
         for (; at < to; at++) run(jobs[at]!, effects);
+        this.countRows();
         this.save();
       } catch (error) {
+        this.footprint.check();
         for (const cell of this.dirty.splice(0)) cell.restore();
         for (const { row } of jobs.slice(from, Math.min(at + 1, to))) row.restoreValue();
-        effects.rows.length = rowsBefore;
+        effects.rows.length = this.counted = rowsBefore;
         effects.refusals.length = refusalsBefore;
         const middle = (from + to) >>> 1;
         if (to - from === 1) effects.refusals.push([jobs[from]!.row, error]);
@@ -134,12 +147,19 @@ export class Cells<T = unknown> {
     return effects.rows;
   }
 
+  private countRows(): void {
+    const { footprint, made } = this;
+    while (this.counted < made.length)
+      footprint.hold(ITEM_BYTES + footprint.weigh(made[this.counted++]!.value));
+  }
+
   /** Encodes everything before it writes anything, since encoding can refuse. */
   private save(): void {
-    const texts = this.dirty.map(({ value, time }) => {
+    const texts = this.dirty.map(({ value, time, saved }) => {
       if (value === undefined) return undefined;
       const text = encodeStored(time, value);
       checkSize(text, MAX_STATE_VALUE_BYTES, "key's state");
+      this.footprint.hold(Math.max(text.length - (saved?.length ?? 0), 0));
       return text;
     });
     for (let i = 0; i < texts.length; i++) {

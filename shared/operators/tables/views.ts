@@ -19,7 +19,9 @@ export function viewed(step: View, value: unknown, meta: Meta<unknown>): unknown
  */
 export function orDeleted<T>(context: StepContext, row: Row, make: () => T): T | null {
   try {
-    return make();
+    const made = make();
+    context.footprint.hold(context.footprint.weigh(made));
+    return made;
   } catch (error) {
     context.refuse(row, error);
     return null;
