@@ -1,6 +1,7 @@
 import { cloneValue } from '../formats/values.js';
 import { checkOptions } from '../options.js';
 import type { Aggregator } from '../plan/aggregator.js';
+import { type Contribution, overShares, shareOf } from '../plan/contributions.js';
 import type { Meta } from '../plan/meta.js';
 import { checkName, planError } from '../plan/names.js';
 import type { Emit, OperationOf, ProcessResult } from '../plan/nodes.js';
@@ -73,7 +74,7 @@ function addAggregate<K, R, W extends boolean>(
     emit: ['latest', 'each', 'final'],
     [windows ? 'retain' : 'ttl']: 'any',
   });
-  const aggregator = toAggregator(spec as Aggregator<unknown, unknown>);
+  let aggregator = toAggregator(spec as Aggregator<unknown, unknown>);
   if (windows?.kind === 'session' && !aggregator.merge) {
     refuse('NEEDS_MERGE', 'is over sessions, which can grow together. Give each fold a "merge".');
   }
@@ -84,9 +85,13 @@ function addAggregate<K, R, W extends boolean>(
     );
   }
   // Other windows depend on the records that are there, so only their owner can judge lateness.
-  const judged = isFixed(windows)
-    ? scope.add({ kind: 'lateness', feeds: name, windows }, node)
-    : node;
+  let input = isFixed(windows) ? scope.add({ kind: 'lateness', feeds: name, windows }, node) : node;
+  if (node.operation.kind === 'regroup') {
+    const feeds = new Map(node.operation.feeds).set(name, aggregator);
+    node.operation = { ...node.operation, feeds };
+    input = scope.add({ kind: 'map', to: (given) => shareOf(name, given as Contribution) }, node);
+    aggregator = overShares(aggregator);
+  }
   const aggregate = scope.add(
     {
       kind: 'aggregate',
@@ -98,7 +103,7 @@ function addAggregate<K, R, W extends boolean>(
       retain: toMs(options.retain ?? DEFAULT_RETAIN, 'retain'),
       ttl: options.ttl === undefined ? undefined : toMs(options.ttl, 'ttl'),
     },
-    scope.shuffle([judged], stage, name),
+    scope.shuffle([input], stage, name),
   );
   return Table.stored(scope, aggregate, name, { windows });
 }

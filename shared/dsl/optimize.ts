@@ -39,7 +39,7 @@ function combineAtSender(graph: Graph, node: Draft, aggregate: OperationOf<'aggr
   if (emit === 'each' || ttl !== undefined) return;
   if (windows?.kind === 'sliding') return;
   const send = node.inputs[0]!.inputs[0]!;
-  const retracts = send.inputs[0]!.operation.kind === 'regroup';
+  const retracts = send.inputs[0]!.inputs[0]?.operation.kind === 'regroup';
   if (!(retracts ? aggregator.invertible : aggregator.combinable)) return;
   const combine = graph.add(
     windows?.kind === 'session'

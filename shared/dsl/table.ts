@@ -103,7 +103,7 @@ export class Table<K, V, W extends boolean = false> {
     const state = this.stateFor('throttle', options);
     const node = this.scope.add(
       { kind: 'throttle', ...state, interval: toMs(interval, 'throttle') },
-      this.node,
+      this.changesFor(state.store),
     );
     return new Table(this.scope, node, { ...this.origin, view: undefined });
   }
@@ -118,7 +118,13 @@ export class Table<K, V, W extends boolean = false> {
     checkCallback(`groupBy("${name}") on a table`, keyOf);
     const { windows } = this.origin;
     const node = scope.add(
-      { kind: 'regroup', store: `${stage}:rows`, windows, keyOf: keyOf as Callback },
+      {
+        kind: 'regroup',
+        store: `${stage}:rows`,
+        windows,
+        keyOf: keyOf as Callback,
+        feeds: new Map(),
+      },
       this.node,
     );
     return new GroupedTable({ scope, node, stage });
@@ -149,11 +155,12 @@ export class Table<K, V, W extends boolean = false> {
       );
     }
     const result = joinResult(options.with as Joiner, options.type ?? 'inner');
+    const sides = [this.changesFor(`${name}:left`), other.changesFor(`${name}:right`)] as const;
     const node = on
-      ? addForeignJoin(scope, name, [this.node, other.node], on, result)
+      ? addForeignJoin(scope, name, sides, on, result)
       : scope.add(
           { kind: 'tableJoin', store: name, windows, result },
-          scope.shuffleSides(this.node, other.node, name),
+          scope.shuffleSides(...sides, name),
         );
     return Table.stored(
       scope,
@@ -165,12 +172,28 @@ export class Table<K, V, W extends boolean = false> {
 
   /** Writes updates to a topic, and deletes as tombstones. A windowed key is `{ key, start, end }`. */
   to<Out, TopicKey, In>(topic: Topic<Out, TopicKey, In> & FitsTopic<V, In>): void {
-    addTopicOutput(this.scope, this.node, topic, this.origin.windows ? 'windowedTable' : 'table');
+    const { scope, origin } = this;
+    const changes = this.changesFor(`topic:${topic?.name}`);
+    addTopicOutput(scope, changes, topic, origin.windows ? 'windowedTable' : 'table');
   }
 
   /** Keeps a Cosmos DB container or a Doris table equal to this one, deletes included. */
   into(sink: SinkTarget<V> & FitsSink<V>): void {
     addTableSink(this.scope, this.node, sink, this.origin);
+  }
+
+  /** The changes for a reader that must not hear of rows which it never had. */
+  private changesFor(reader: string): Draft {
+    const { scope, origin } = this;
+    const name = `${origin.name}/hidden from ${reader}`;
+    const operation = { kind: 'hiddenRows', name, windows: origin.windows } as const;
+    const alike = scope.graph.share<Draft[]>(name, () => []);
+    alike.push(scope.add(operation, this.node));
+    // Their number is in the name, so that one cannot inherit what was hidden from another.
+    alike.forEach((node, index) => {
+      node.operation = { ...operation, name: `${name} ${index + 1} of ${alike.length}` };
+    });
+    return alike.at(-1)!;
   }
 
   private viewed<R>(step: OperationOf<'tableFilter' | 'tableMap'>): Table<K, R, W> {

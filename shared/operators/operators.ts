@@ -29,6 +29,7 @@ import {
   peek,
   side,
 } from './streams/stateless.js';
+import { hiddenRows } from './tables/hidden-rows.js';
 import { historyTable } from './tables/history.js';
 import { once } from './tables/once.js';
 import { regroup } from './tables/regroup.js';
@@ -70,6 +71,7 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
       : historyTable(operation, operation.history, context),
   tableFilter: tableView,
   tableMap: tableView,
+  hiddenRows,
   toStream,
   latest: () => ({ process: latestOf }),
   once,

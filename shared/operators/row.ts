@@ -35,8 +35,10 @@ export class Row {
   id: string | undefined = undefined;
   window: Window | undefined = undefined;
   headers: readonly Header[] = NO_HEADERS;
-  /** For a table's change: the value that it replaces, if any. Lazy, since few steps ask. */
-  previous: (() => unknown) | undefined = undefined;
+  /** For a table's change: that there was certainly no such row before it. */
+  isNew = false;
+  /** For a table's delete: that the row is still stored, and a callback has left it out. */
+  isHidden = false;
   tag: number = Tag.value;
   /** Tells apart the rows that one record gave rise to, as in `.2.0`. */
   lineage = '';
@@ -69,7 +71,8 @@ export class Row {
     row.id = this.id;
     row.window = this.window;
     row.headers = this.headers;
-    row.previous = this.previous;
+    row.isNew = this.isNew;
+    row.isHidden = this.isHidden;
     row.tag = this.tag;
     row.lineage = this.lineage;
     return row;

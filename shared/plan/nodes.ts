@@ -135,7 +135,18 @@ export type Operation =
     })
   | (PerRow & { readonly kind: 'once'; readonly test: Callback })
   | (PerRow & { readonly kind: 'throttle'; readonly interval: number })
-  | (PerRow & { readonly kind: 'regroup'; readonly keyOf: Callback })
+  | (PerRow & {
+      readonly kind: 'regroup';
+      readonly keyOf: Callback;
+      /** The aggregates that it feeds, by name. */
+      readonly feeds: ReadonlyMap<string, Aggregator<unknown, unknown>>;
+    })
+  | {
+      readonly kind: 'hiddenRows';
+      /** A part of its table's store, so that it can come and go with no rebuild. */
+      readonly name: string;
+      readonly windows: Windows | undefined;
+    }
   | (PerRow & { readonly kind: 'sinkRows'; readonly target: SinkTarget })
   | (Stateful & { readonly kind: 'sinkBuffer'; readonly target: SinkTarget })
   | (Stateful & { readonly kind: 'hold'; readonly grace: number })

@@ -1,5 +1,5 @@
 import { isPlainObject, kindOf } from '../../formats/kinds.js';
-import type { Aggregator } from '../../plan/aggregator.js';
+import type { Aggregator, Measure } from '../../plan/aggregator.js';
 import { badAggregator, define } from './define.js';
 
 type AnyAggregator = Aggregator<unknown, unknown>;
@@ -36,6 +36,7 @@ function ofFields(spec: Record<string, unknown>): AnyAggregator {
     subtract: parts.every((part) => part.subtract)
       ? (held, value) => parts.map((part, i) => part.subtract!(held[i], value))
       : undefined,
+    measure: parts.some((part) => part.measure) ? measureOfAll(parts) : undefined,
     result(held) {
       const result: Record<string, unknown> = { ...blank };
       for (let i = 0; i < parts.length; i++) result[names[i]!] = parts[i]!.result(held[i]);
@@ -45,4 +46,20 @@ function ofFields(spec: Record<string, unknown>): AnyAggregator {
     invertible: parts.every((part) => part.invertible),
     mutates: parts.some((part) => part.mutates),
   });
+}
+
+function measureOfAll(
+  parts: readonly AnyAggregator[],
+): Measure<unknown, readonly unknown[], readonly unknown[]> {
+  const by =
+    (way: 'add' | 'subtract') =>
+    (held: readonly unknown[], measures: readonly unknown[], value: unknown): unknown[] =>
+      parts.map((part, i) =>
+        part.measure ? part.measure[way](held[i], measures[i], value) : part[way]!(held[i], value),
+      );
+  return {
+    of: (value) => parts.map((part) => part.measure?.of(value) ?? null),
+    add: by('add'),
+    subtract: by('subtract'),
+  };
 }

@@ -7,7 +7,6 @@ import { behind } from '../marks.js';
 import type { StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import type { Cell, Cells, Effects } from '../storage/cells.js';
-import { decodeStored } from '../storage/layout.js';
 
 export function accumulate(
   aggregator: Aggregator<unknown, unknown>,
@@ -97,7 +96,8 @@ export class Accumulation {
       behind(cause.clock, this.grace),
       window,
     );
-    if (before !== undefined) row.previous = () => this.resultOf(before);
+    row.isNew = before === undefined;
+    row.isHidden = row.value === null && accumulator !== undefined;
     return row;
   }
 
@@ -109,8 +109,8 @@ export class Accumulation {
       this.context.previousMark,
       window,
     );
-    const { loaded } = cell;
-    if (loaded !== undefined) row.previous = () => this.resultOf(decodeStored(loaded).value);
+    row.isNew = cell.loaded === undefined;
+    row.isHidden = row.value === null && cell.value !== undefined;
     return row;
   }
 

@@ -78,6 +78,7 @@ export function fixedAggregate(
       const { id, window } = layout.addressOf(key, time);
       const row = timedRow(context, id, accumulation.resultOf(value), time);
       row.window = window;
+      row.isNew = true;
       if (row.value !== null) rows.push(row);
     }
     return left?.[0].slice(layout.prefix.length);

@@ -40,7 +40,7 @@ export function runningAggregate(
         : changed.map((cell) => accumulation.latest(cell, undefined));
     },
     async finish(mark) {
-      const rows = (await expiry?.sweep(mark, (stored) => accumulation.resultOf(stored))) ?? [];
+      const rows = (await expiry?.sweep(mark)) ?? [];
       return { rows, mark };
     },
   };
@@ -56,7 +56,7 @@ function withoutHalfway(updates: Row[]): Row[] {
   for (const update of updates) {
     const earlier = halfway.get(update.id!);
     if (earlier) {
-      update.previous = earlier.previous;
+      update.isNew = earlier.isNew;
       hidden.add(earlier);
       halfway.delete(update.id!);
     }

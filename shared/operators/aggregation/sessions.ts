@@ -82,7 +82,7 @@ export function sessionAggregate(
       }
       if (slot.value === undefined) continue;
       const row = accumulation.latest(slot, { start, end: slot.time });
-      if (hasMoved) row.previous = undefined;
+      if (hasMoved) row.isNew = true;
       updates.push(row);
     }
     return deletes.concat(updates);

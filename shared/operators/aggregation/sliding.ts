@@ -81,7 +81,7 @@ export function slidingAggregate(
     for (const start of starts) {
       const cell = timelines.slotAt(id, start);
       accumulation.add(row, cell, timelines.cells, effects, { start, end: start + size }, true);
-      if (cell === copied && accumulation.emitsEach) effects.rows.at(-1)!.previous = undefined;
+      if (cell === copied && accumulation.emitsEach) effects.rows.at(-1)!.isNew = true;
     }
     if (leaving && accumulation.emitsEach) {
       const window = { start: time + 1, end: time + 1 + size };

@@ -69,6 +69,7 @@ export class WindowEnds {
       const { id, window } = layout.addressOf(layout.prefix + name, time);
       const row = timedRow(context, id, finalOf!(value), time);
       row.window = window;
+      row.isNew = true;
       if (row.value !== null) rows.push(row);
     }
     expiring.add(closed);

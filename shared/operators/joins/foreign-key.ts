@@ -68,7 +68,7 @@ export function foreignResult(
     update(row, cell, cells, effects) {
       const match = row.value as Match;
       if (cell.value && match[2] < cell.value[2]) return;
-      emitChange(row, cell.value, effects);
+      emitChange(match[0] === null ? row.with(null) : row, cell.value?.[0], effects);
       cells.set(cell, match, row.time, row);
     },
   });

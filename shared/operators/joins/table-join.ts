@@ -18,6 +18,7 @@ export function tableJoin(
     update(row, cell, cells, effects) {
       const [left, right, leftTime, rightTime] = cell.value ?? [null, null, 0, 0];
       const isLeft = row.tag === 0;
+      if (row.value === null && (isLeft ? left : right) === null) return;
       const sides: Sides = isLeft
         ? [row.value, right, row.time, rightTime]
         : [left, row.value, leftTime, row.time];

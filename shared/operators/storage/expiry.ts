@@ -40,7 +40,7 @@ export class Expiry {
   }
 
   /** Deletes what has lapsed, and returns the deletes. */
-  async sweep(mark: number, resultOf: (stored: unknown) => unknown): Promise<Row[]> {
+  async sweep(mark: number): Promise<Row[]> {
     const { context, index, ttl } = this;
     const through = expiryMark(mark, ttl);
     const cells = new Cells(context);
@@ -55,7 +55,6 @@ export class Expiry {
       if (value === undefined) return;
       if (time > through) return index.add(time, row.id!);
       row.time = time + ttl;
-      row.previous = () => resultOf(value);
       rows.push(row);
       cells.set(cell, undefined, time, row);
     });

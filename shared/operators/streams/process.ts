@@ -72,7 +72,7 @@ export class Processor implements Operator {
     const { context, indexes } = this;
     const rows = [...(await this.fireDue(EVENT, mark)), ...(await this.fireDue(WALL, context.now))];
     const isDone = !indexes[EVENT].isDue(mark);
-    if (isDone) await this.expiry?.sweep(mark, () => null);
+    if (isDone) await this.expiry?.sweep(mark);
     const wakeAt = indexes[WALL].nextTime;
     if (wakeAt !== undefined) context.dueAt(wakeAt);
     return release(context, rows, mark, isDone);

@@ -1,36 +1,53 @@
 import { decodeKey, encodeKey } from '../../formats/keys.js';
+import type { Contribution } from '../../plan/contributions.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Operator, StepContext } from '../operator.js';
 import { Row, Tag } from '../row.js';
 import { perRow } from '../storage/row-store.js';
 
-type Contribution = readonly [group: string, value: unknown];
+type Membership = readonly [group: string, ...Contribution];
 
 /**
  * Turns a table's changes into retractions and additions. It stores what each row last added, so
- * that exactly that is retracted, even if the code before it has changed since.
+ * that exactly that is retracted, whatever any callback would say of the row now.
  */
 export function regroup(
-  { store, windows, keyOf }: OperationOf<'regroup'>,
+  { store, windows, keyOf, feeds }: OperationOf<'regroup'>,
   context: StepContext,
 ): Operator {
-  const toGroup = (change: Row, [id, value]: Contribution, tag: number): Row => {
-    const row = new Row(decodeKey(id), value, change.time, change.clock, change.origin);
+  const toGroup = (change: Row, [id, ...contribution]: Membership, tag: number): Row => {
+    const row = new Row(decodeKey(id), contribution, change.time, change.clock, change.origin);
     row.id = id;
     row.tag = tag;
     return row;
   };
-  return perRow<Contribution>(context, {
+
+  /** An aggregate that cannot measure the row goes without it. The others still count it. */
+  const measuresOf = (value: unknown, errors: unknown[]): Record<string, unknown> => {
+    const measures: Record<string, unknown> = {};
+    for (const [name, { measure }] of feeds) {
+      try {
+        measures[name] = measure ? measure.of(value) : null;
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    return measures;
+  };
+
+  return perRow<Membership>(context, {
     store,
     windows,
     update(row, cell, cells, effects) {
-      let next: Contribution | undefined;
+      let next: Membership | undefined;
+      const errors: unknown[] = [];
       try {
         const key = row.value === null ? null : (keyOf(row.value, row.meta()) ?? null);
-        if (key !== null) next = [encodeKey(key), row.value];
+        if (key !== null) next = [encodeKey(key), row.value, measuresOf(row.value, errors)];
       } catch (error) {
-        effects.refusals.push([row, error]);
+        errors.push(error);
       }
+      if (errors.length > 0) effects.refusals.push([row, errors[0]]);
       const last = cell.value;
       if (last)
         effects.rows.push(

@@ -7,12 +7,12 @@ import { type Cell, Cells, type Effects } from '../storage/cells.js';
 import { rowLayout } from '../storage/layout.js';
 import { perRow } from '../storage/row-store.js';
 
-/** Passes on a change with the value that it replaces. A delete of nothing is no change. */
+/** Passes on a change, and whether it replaces a row. A delete of nothing is no change. */
 export function emitChange(row: Row, previous: unknown, { rows }: Effects): void {
   const had = previous !== undefined && previous !== null;
   if (row.value === null && !had) return;
   const change = row.with(row.value);
-  change.previous = had ? () => previous : undefined;
+  change.isNew = !had;
   rows.push(change);
 }
 

@@ -9,8 +9,8 @@ import { decodeStored, prefixOf } from '../storage/layout.js';
 import { TimeIndex } from '../storage/time-index.js';
 import { emitChange } from './table.js';
 
-/** The latest change, and the value that was last passed on. Its time is when the wait began. */
-type Waiting = readonly [change: string, previous: unknown];
+/** The latest change, and null unless the row has been passed on. Its time is when the wait began. */
+type Waiting = readonly [change: string, sent: unknown];
 
 /** Holds a row's changes for `interval` from the first, and then passes on the latest. */
 export function throttle(
@@ -19,10 +19,10 @@ export function throttle(
 ): Operator {
   const prefix = prefixOf(store);
   const waits = new TimeIndex(context, store, 'waits');
-  const letGo = ([change, previous]: Waiting, order: number, effects: Effects): void => {
+  const letGo = ([change, sent]: Waiting, order: number, effects: Effects): void => {
     const row = decodeRow(change, order);
     row.clock = context.previousMark;
-    emitChange(row, previous, effects);
+    emitChange(row, sent, effects);
   };
   return {
     async process(rows) {
@@ -42,7 +42,7 @@ export function throttle(
           return cells.set(cell, [change, waiting[1]], cell.time, row);
         }
         if (waiting) letGo(waiting, row.origin.order, effects);
-        cells.set(cell, [change, row.previous?.() ?? null], row.time, row);
+        cells.set(cell, [change, row.isNew ? null : true], row.time, row);
       });
       for (const cell of cells.changed()) waits.add(cell.time, cell.key!.slice(prefix.length));
       return released;

@@ -28,31 +28,19 @@ export function orDeleted<T>(context: StepContext, row: Row, make: () => T): T |
   }
 }
 
-function hadRow(row: Row): boolean {
-  return (row.previous?.() ?? null) !== null;
-}
-
-/** A table's filter or map. It passes on a delete only for a row that it had. */
+/**
+ * A table's filter or map. Only the steps after it know whether they have a row that it leaves out,
+ * since its answer for the row's last value may have been another.
+ */
 export function tableView(step: View, context: StepContext): Operator {
-  const previousOf = (row: Row, previous: () => unknown): unknown => {
-    try {
-      return viewed(step, previous(), row.meta());
-    } catch {
-      // It threw when it was new, too, and was deleted then.
-      return null;
-    }
-  };
   return {
-    process(rows) {
-      const out: Row[] = [];
-      for (const row of rows) {
+    process: (rows) =>
+      rows.map((row) => {
+        if (row.value === null) return row;
         const next = row.with(orDeleted(context, row, () => viewed(step, row.value, row.meta())));
-        const { previous } = row;
-        next.previous = previous && (() => previousOf(row, previous));
-        if (next.value !== null || hadRow(next)) out.push(next);
-      }
-      return out;
-    },
+        next.isHidden = next.value === null;
+        return next;
+      }),
   };
 }
 
@@ -67,8 +55,8 @@ export function latestOf(rows: readonly Row[]): Row[] {
     const identity = rowIdentity(row);
     const earlier = latest.get(identity);
     const last = earlier ? row.with(row.value) : row;
-    if (earlier) last.previous = earlier.previous;
+    if (earlier) last.isNew = earlier.isNew;
     latest.set(identity, last);
   }
-  return [...latest.values()].filter((row) => row.value !== null || hadRow(row));
+  return [...latest.values()].filter((row) => row.value !== null || row.isHidden || !row.isNew);
 }

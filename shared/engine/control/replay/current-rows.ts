@@ -15,7 +15,15 @@ type Owner = OperationOf<'table' | 'aggregate' | 'tableJoin' | 'foreignResult'>;
 const OWNERS: readonly Kind[] = ['table', 'aggregate', 'tableJoin', 'foreignResult'];
 
 /** The steps that a table's change passes through under its own key. */
-const VIEWS: readonly Kind[] = ['tableFilter', 'tableMap', 'latest', 'throttle', 'side', 'project'];
+const VIEWS: readonly Kind[] = [
+  'tableFilter',
+  'tableMap',
+  'hiddenRows',
+  'latest',
+  'throttle',
+  'side',
+  'project',
+];
 
 /** These forget a window when it closes, and would then take its row for a new one. */
 const FORGETFUL: readonly Kind[] = ['regroup', 'once'];
@@ -60,10 +68,7 @@ export async function currentRow(
   );
   if (isClosed && isCounted && !isFinal && !isDeepStrictEqual(value, change.value))
     return kept('Its window has closed, and a newer value may already have been counted.');
-  const row = change.result(value, stored.time, change.clock, change.window);
-  // The steps after it may still hold an older value, and must hear if the row no longer passes.
-  if (change.value === null) row.previous = () => value;
-  return row;
+  return change.result(value, stored.time, change.clock, change.window);
 }
 
 /** For rows on their way to another stage's table: whether that already has a later one. */
