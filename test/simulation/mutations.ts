@@ -9,6 +9,10 @@ const CONSUME = 'engine/input/consume.ts';
 const SHUFFLE = 'engine/input/shuffle-intake.ts';
 const TIMER = 'engine/control/timer.ts';
 const DUE_WORK = 'engine/control/due-work.ts';
+const REBUILD = 'engine/control/rebuild.ts';
+const PAST = 'engine/control/rebuild/past.ts';
+const RENEWAL = 'engine/control/rebuild/renewal.ts';
+const REPLAY = 'engine/control/replay.ts';
 const COSMOS = 'adapters/cosmos/sink.ts';
 
 interface Mutation {
@@ -257,5 +261,57 @@ export const MUTATIONS: Record<string, Mutation> = {
   'A throw leaves no trace in a combiner': {
     only: /fold/,
     edits: [['operators/aggregation/combine.ts', 'if (part?.rows) {', 'if (false) {']],
+  },
+  'A replay commits the numbers of its letters': {
+    only: /replays/,
+    edits: [[REPLAY, 'closed.map(({ number }) => number)', '[]']],
+  },
+  'A replay looks again at each head for closed letters': {
+    only: /replays/,
+    edits: [
+      [
+        REPLAY,
+        'open = letters.filter(({ number }) => !isReplayed(head.stateOf(base), number));',
+        '',
+      ],
+    ],
+  },
+  'A replay takes only the path to its step': {
+    only: /(flatMap|branch).*throws.*replays/,
+    edits: [
+      ['engine/control/replay/paths.ts', 'if (after.has(from)) return rows;', 'return rows;'],
+    ],
+  },
+  'A replayed row yields to a later one': {
+    only: /^facts.*deploy; replays/,
+    edits: [
+      ['engine/control/replay/later-writes.ts', 'if (!isLast) verdicts', 'if (false) verdicts'],
+    ],
+  },
+  'A rebuild retires the old heads': {
+    only: /rebuild at once/,
+    edits: [
+      [PAST, "{ ...head.stateOf(base), halt: RETIRED }, 'keep'", "head.stateOf(base), 'keep'"],
+    ],
+  },
+  'A rebuild delivers the old outboxes first': {
+    only: /rebuild at once/,
+    edits: [[PAST, 'await new Courier(head).deliver(await new Proposer(head).settle(base));', '']],
+  },
+  'A receiver drops the messages of an ended epoch': {
+    only: /rebuild at once/,
+    edits: [[SHUFFLE, 'envelope.epoch < epoch || ', '']],
+  },
+  'A rebuild skips what the app wrote to its own topic': {
+    only: /chained.*rebuild/,
+    edits: [[RENEWAL, 'floor > end ? 0 : floor', '0']],
+  },
+  'A rebuild accepts no manifest older than its own': {
+    only: /rebuild/,
+    edits: [[REBUILD, '!current || current.version < known.version', '!current']],
+  },
+  'A rebuild frees the old blocks': {
+    only: /rebuild/,
+    edits: [[PAST, 'await head.shard.sweep();', '']],
   },
 };
