@@ -77,10 +77,13 @@ export class Shard<M> {
     await Promise.all(this.cleanups);
   }
 
-  /** Deletes the blocks that lost or interrupted writers left behind, and returns how many. */
-  async sweep(): Promise<number> {
+  /**
+   * Deletes the blocks that lost or interrupted writers left behind, and returns how many. A read
+   * may be stale, so a sweep that no other will follow is given the `last` head.
+   */
+  async sweep(last?: Version<M>): Promise<number> {
     const ids = await this.options.documents.list(this.options.partition);
-    const version = await this.readHead();
+    const version = last ? stored(last) : await this.readHead();
     if (!version) return 0;
     try {
       return await this.deleteGarbage(version.head, ids);

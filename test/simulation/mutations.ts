@@ -310,8 +310,8 @@ export const MUTATIONS: Record<string, Mutation> = {
     only: /rebuild/,
     edits: [[REBUILD, '!current || current.version < known.version', '!current']],
   },
-  'A rebuild frees the old blocks': {
+  'A rebuild sweeps by the head that it wrote': {
     only: /rebuild/,
-    edits: [[PAST, 'await head.shard.sweep();', '']],
+    edits: [[PAST, 'sweep(purged)', 'sweep()']],
   },
 };

@@ -59,8 +59,9 @@ export async function purge(environment: Environment, manifest: Manifest): Promi
       proposal: undefined,
       halt: RETIRED,
     };
-    if ((await head.shard.purge(base, state)) === 'fenced') throw new Fenced();
-    await head.shard.sweep();
+    const purged = await head.shard.purge(base, state);
+    if (purged === 'fenced') throw new Fenced();
+    if (purged !== 'missing') await head.shard.sweep(purged);
   });
 }
 
