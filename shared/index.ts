@@ -1,4 +1,4 @@
-export { avro } from './adapters/schema-registry/index.js';
+export { avro, jsonSchema, protobuf } from './adapters/schema-registry/index.js';
 export { connectorApp } from './connect/connector-app.js';
 export {
   avg,
@@ -21,6 +21,7 @@ export type { Table } from './dsl/table.js';
 export { type TopicOptions, topic } from './dsl/topic.js';
 export { BadRecord, HeadraceError } from './errors.js';
 export { debezium } from './formats/debezium/index.js';
+export { decimal } from './formats/decimal.js';
 export { documentId } from './formats/document-id.js';
 export type { Key } from './formats/keys.js';
 export type { Aggregator } from './plan/aggregator.js';

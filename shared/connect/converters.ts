@@ -1,11 +1,15 @@
 import { z } from 'zod';
-import { avro } from '../adapters/schema-registry/index.js';
+import { avro, jsonSchema, protobuf } from '../adapters/schema-registry/index.js';
+import type { RegistryOptions } from '../adapters/schema-registry/registry.js';
 import { topic } from '../dsl/topic.js';
 import { Refusal } from '../errors.js';
 import { json, text } from '../formats/builtin.js';
+import { readerOfSchema } from '../formats/debezium/connect-schema.js';
 import { signedOf } from '../formats/debezium/decimals.js';
 import { connectJson } from '../formats/debezium/index.js';
+import { type Reader, within } from '../formats/debezium/readers.js';
 import type { Format } from '../formats/format.js';
+import { type Key, keyText } from '../formats/keys.js';
 import type { Topic } from '../plan/topic.js';
 import { badConfig, Config } from './config.js';
 
@@ -38,7 +42,6 @@ export function convertersOf(config: Config): Converters {
 }
 
 function formatOf(config: Config, key: string, raw: Format): Format {
-  const options = new Config(config.under(`${key}.`));
   const name = (config.text(key) ?? JSON_CONVERTER)
     .split('.')
     .at(-1)!
@@ -56,31 +59,66 @@ function formatOf(config: Config, key: string, raw: Format): Format {
     case 'Integer':
     case 'Long':
       return integer;
-    case 'Avro': {
-      const userInfo =
-        options.text('basic.auth.user.info') ??
-        options.text('schema.registry.basic.auth.user.info');
-      const [username, ...password] = userInfo?.split(':') ?? [];
-      const url = config.required(`${key}.schema.registry.url`);
-      return avro({ url, username: username ?? '', password: password.join(':') });
-    }
+    case 'Avro':
+      return avro(registryOf(config, key));
+    case 'Protobuf':
+      return protobuf(registryOf(config, key));
+    case 'JsonSchema':
+      return withConnectTypes(jsonSchema(registryOf(config, key)));
     default:
       throw badConfig(
-        `Headrace does not support this "${key}". Use JsonConverter, StringConverter, ByteArrayConverter or Confluent's AvroConverter.`,
+        `Headrace does not support this "${key}". Use JsonConverter, StringConverter, ByteArrayConverter or Confluent's AvroConverter, ProtobufConverter or JsonSchemaConverter.`,
       );
   }
 }
 
+function registryOf(config: Config, key: string): RegistryOptions {
+  const options = new Config(config.under(`${key}.`));
+  const userInfo =
+    options.text('basic.auth.user.info') ?? options.text('schema.registry.basic.auth.user.info');
+  const [username = '', ...password] = userInfo?.split(':') ?? [];
+  const url = config.required(`${key}.schema.registry.url`);
+  return { url, username, password: password.join(':') };
+}
+
+/** The converter writes decimals as base64 and times as numbers, and only its schema says which. */
+function withConnectTypes(format: Format): Format {
+  const readers = new WeakMap<object, Reader | undefined>();
+  return {
+    ...format,
+    forTopic: (name, part) => withConnectTypes(format.forTopic!(name, part)),
+    decode(bytes) {
+      const { schema, payload, exact } = format.decodeConnect!(bytes);
+      try {
+        if (!readers.has(schema as object)) readers.set(schema as object, readerOfSchema(schema));
+        const read = readers.get(schema as object);
+        return read && payload !== null ? read(payload, exact) : payload;
+      } catch (error) {
+        throw within(undefined, error);
+      }
+    },
+  };
+}
+
+/** The format of one topic's keys, whose schemas its source fetches. */
+export function keyFormatOf({ key }: Converters, topic: string): Format {
+  return key.forTopic?.(topic, 'key') ?? key;
+}
+
 /** Keys stay text here. The few sinks that need one convert it, so that no other can fail on it. */
-export function sourceTopic(name: string, { key, value }: Converters): Topic {
-  const needy = [key, value].filter((each) => each.prepareToDecode);
-  const prepareToDecode: Format['prepareToDecode'] = async (payloads) => {
-    for (const each of needy) await each.prepareToDecode!(payloads);
+export function sourceTopic(name: string, converters: Converters): Topic {
+  const { prepareToDecode, withSchemaIds } = keyFormatOf(converters, name);
+  const keyFormat: Format = {
+    name: 'connect-key',
+    prepareToDecode,
+    withSchemaIds,
+    decode: (bytes) => bytes.toString(),
+    encode: (key) => keyText(key as Key),
   };
-  const format = {
-    ...value,
-    decodeKey: (bytes: Buffer) => bytes.toString(),
-    ...(needy.length > 0 && { prepareToDecode }),
-  };
-  return topic(name, z.unknown(), { format, key: z.string(), compacted: false });
+  return topic(name, z.unknown(), {
+    format: converters.value,
+    keyFormat,
+    key: z.string(),
+    compacted: false,
+  });
 }

@@ -4,9 +4,10 @@ import { Refusal } from '../errors.js';
 import { rowOfChange } from '../formats/debezium/index.js';
 import { isRecord } from '../formats/debezium/readers.js';
 import { Deleted, type Format } from '../formats/format.js';
+import type { LogRecord } from '../formats/records.js';
 import type { SinkInput, SinkTarget, SinkWrite } from '../plan/sink-target.js';
 import { badConfig, type Config } from './config.js';
-import type { Converters } from './converters.js';
+import { type Converters, keyFormatOf } from './converters.js';
 import { type Identified, idStrategyOf } from './cosmos-ids.js';
 import type { SinkConnector } from './sink-connector.js';
 
@@ -66,7 +67,7 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
   const identified = ({ origin }: SinkInput, row: unknown): Identified => ({
     origin,
     row,
-    key: () => keyOf(converters.key, origin.record?.key),
+    key: () => keyOf(keyFormatOf(converters, origin.topic), origin.record),
   });
   const idOf = (record: Identified): string => {
     const { topic, partition, offset } = record.origin;
@@ -107,7 +108,8 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
 }
 
 /** Keys are often plain text, though the worker's default converter is JSON. */
-function keyOf(format: Format, bytes: Buffer | null | undefined): unknown {
+function keyOf(format: Format, record: LogRecord | undefined): unknown {
+  const bytes = record && (format.withSchemaIds?.(record) ?? record).key;
   if (!bytes) return undefined;
   const isJson = format.name.endsWith('json');
   return isJson && !/^\s*["[{]/.test(String(bytes)) ? String(bytes) : format.decode(bytes);

@@ -48,7 +48,7 @@ export function dorisConnector(config: Config, { value: format }: Converters): S
       const row = rowOf(value);
       const deleted = row instanceof Deleted;
       const own =
-        row === value && isRecord(row) && format.name !== 'avro' ? ownText(input) : undefined;
+        row === value && isRecord(row) && !format.withSchemaIds ? ownText(input) : undefined;
       const body = own ?? table.toWrite({ ...input, value: deleted ? row.row : row }).body;
       // Only a replay goes by this. It must not put an old change over its row's later ones.
       const key = row !== value && deletes ? origin.record?.key?.toString('latin1') : undefined;
@@ -67,10 +67,10 @@ export function dorisConnector(config: Config, { value: format }: Converters): S
 
 /** A plain row is loaded as it was written, which keeps every digit of its numbers. */
 function ownText({ origin }: SinkInput): string | undefined {
-  const text = origin.record?.value?.toString();
-  if (!text?.includes('"') || (text.includes('"payload"') && text.includes('"schema"')))
+  const text = origin.record?.value?.toString().trim();
+  if (!text?.startsWith('{') || (text.includes('"payload"') && text.includes('"schema"')))
     return undefined;
-  return text.trim().replaceAll('\n', ' ').replaceAll('\r', ' ');
+  return text.replaceAll('\n', ' ').replaceAll('\r', ' ');
 }
 
 function refuseUnsupported(config: Config): void {

@@ -74,7 +74,15 @@ function checkTopic(topic: Topic): Topic {
 
 /** One reader serves both declarations, so they must read alike. */
 function checkSame(first: Topic, second: Topic): void {
-  const fields = ['schema', 'format', 'keyOf', 'keySchema', 'timeOf', 'closeAfterIdle'] as const;
+  const fields = [
+    'schema',
+    'format',
+    'keyFormat',
+    'keyOf',
+    'keySchema',
+    'timeOf',
+    'closeAfterIdle',
+  ] as const;
   if (fields.every((field) => first[field] === second[field])) return;
   throw planError(
     'TOPIC_CONFLICT',

@@ -1,9 +1,11 @@
 import type { ZodType } from 'zod';
 import { Refusal } from '../errors.js';
 import { bytes, jsonFormat, text } from '../formats/builtin.js';
-import type { Format } from '../formats/format.js';
+import type { Format, Part } from '../formats/format.js';
+import { javaInteger } from '../formats/integers.js';
 import type { Key } from '../formats/keys.js';
 import { isPlainObject } from '../formats/kinds.js';
+import { hasPart, mayTakeDigits } from '../formats/schema-parts.js';
 import { checkOptions, checkPartitions } from '../options.js';
 import { planError } from '../plan/names.js';
 import type { Topic } from '../plan/topic.js';
@@ -14,6 +16,12 @@ const FORMATS: Readonly<Record<string, () => Format>> = {
   json: jsonFormat,
   text: () => text,
   bytes: () => bytes,
+};
+const KEY_FORMATS: Readonly<Record<string, Format>> = {
+  text,
+  short: javaInteger('short'),
+  int: javaInteger('int'),
+  long: javaInteger('long'),
 };
 const TOPIC_NAME = /^(?!\.{1,2}$)[A-Za-z0-9._-]{1,249}$/;
 
@@ -29,6 +37,8 @@ export interface TopicOptions<V, K> {
   readonly zone?: string | undefined;
   /** Default: `'json'`. */
   readonly format?: 'json' | 'text' | 'bytes' | Format | undefined;
+  /** How keys are read and written: as text, by Java's integer serializers, or by a format such as `avro()`. */
+  readonly keyFormat?: 'text' | 'short' | 'int' | 'long' | Format | undefined;
   /** How many partitions the topic is created with. */
   readonly partitions?: number | undefined;
   /** Whether it is created compacted. Default: only if it holds a table by its record keys. */
@@ -64,11 +74,12 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
     timeUnit: ['ms', 's'],
     zone: 'any',
     format: typeof options.format === 'object' ? 'any' : Object.keys(FORMATS),
+    keyFormat: typeof options.keyFormat === 'object' ? 'any' : Object.keys(KEY_FORMATS),
     partitions: 'any',
     compacted: 'any',
     closeAfterIdle: 'any',
   });
-  const { key, time, format = 'json', closeAfterIdle } = options;
+  const { key, time, format = 'json', keyFormat, closeAfterIdle } = options;
   if (key !== undefined && typeof key !== 'function' && typeof key.safeParse !== 'function') {
     throw planError('BAD_OPTION', `"key" in ${where} must be a function or a zod schema.`);
   }
@@ -76,7 +87,12 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
   return Object.freeze({
     name,
     schema,
-    format: typeof format === 'string' ? FORMATS[format]!() : format,
+    format: typeof format === 'string' ? FORMATS[format]!() : forTopic(format, name, 'value'),
+    keyFormat:
+      typeof keyFormat === 'string'
+        ? KEY_FORMATS[keyFormat]
+        : keyFormat && forTopic(keyFormat, name, 'key'),
+    takesDigits: hasPart(schema, mayTakeDigits),
     keyOf: typeof key === 'function' ? (key as (value: unknown) => K) : undefined,
     keySchema: typeof key === 'function' ? undefined : key,
     timeOf: time && namingFields(time as (value: unknown) => unknown, readTime),
@@ -85,6 +101,18 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
     closeAfterIdle:
       closeAfterIdle === undefined ? undefined : toMs(closeAfterIdle, 'closeAfterIdle'),
   });
+}
+
+const topicFormats = new WeakMap<Format, Map<string, Format>>();
+
+/** The same each time, so that two like declarations of a topic still read alike. */
+function forTopic(format: Format, name: string, part: Part): Format {
+  if (!format.forTopic) return format;
+  const made = topicFormats.get(format) ?? new Map<string, Format>();
+  const subject = `${name}-${part}`;
+  if (!made.has(subject)) made.set(subject, format.forTopic(name, part));
+  topicFormats.set(format, made);
+  return made.get(subject)!;
 }
 
 /** Reads a value's time. A refusal names the fields that `time` looked at. */

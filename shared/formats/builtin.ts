@@ -1,7 +1,8 @@
 import { TextDecoder } from 'node:util';
 import { Refusal } from '../errors.js';
 import type { Format } from './format.js';
-import { parseJson, stringifyJson } from './json.js';
+import { frameLength } from './frame.js';
+import { parseJson, parseJsonDigits, stringifyJson } from './json.js';
 import { JsonShapes } from './json-shapes.js';
 import { kindOf } from './kinds.js';
 
@@ -15,7 +16,7 @@ export function jsonFormat(): Format {
     const fitted = shapes.read(batch, start, end);
     if (fitted) return fitted;
     if (start === end) throw new Refusal('undecodable', 'The value is empty, so it is not JSON.');
-    const source = readUtf8(skippingBom, batch.subarray(start, end));
+    const source = jsonText(batch.subarray(start, end));
     const value = parseJson(source);
     shapes.missed(source);
     return value;
@@ -24,8 +25,20 @@ export function jsonFormat(): Format {
     name: 'json',
     decode: (payload) => decodeInPlace(payload, 0, payload.length),
     decodeInPlace,
+    decodeDigits: (payload) => parseJsonDigits(jsonText(payload)),
     encode: stringifyJson,
   };
+}
+
+/** No JSON starts as a registry's frame does, and no Avro or Protobuf goes on as an object or array. */
+function jsonText(payload: Buffer): string {
+  const frame = frameLength(payload);
+  if (frame === 0 || '{['.includes(String.fromCharCode(payload[frame] ?? 0)))
+    return readUtf8(skippingBom, payload.subarray(frame));
+  throw new Refusal(
+    'undecodable',
+    "The bytes are not JSON. If a registry's serializer wrote them, set the topic's format to avro(), protobuf() or jsonSchema().",
+  );
 }
 
 export const json: Format = jsonFormat();

@@ -6,6 +6,8 @@ type Container = Record<string, unknown>;
 
 export const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const INTEGER = /^-?\d+$/;
+/** A number keeps any 15 digits, unless it is very small. */
+const MAY_ROUND = /[\d.]{17}|\d[eE]/;
 /** A value that was read at the limit must still fit inside a row or a reply. */
 const MAX_WRITTEN_NESTING = MAX_NESTING + 10;
 
@@ -21,6 +23,22 @@ export function parseJson(text: string): unknown {
   }
   if (!holdsLargeNumber(value, 0)) return value;
   return restoreBigints(value, JSON.parse(text.replace(STRING_OR_NUMBER, quoteLargeInteger)));
+}
+
+/** The same, with each decimal that a number would round as its text. Undefined if there is none. */
+export function parseJsonDigits(text: string): unknown {
+  if (!MAY_ROUND.test(text)) return undefined;
+  const quoted = text.replace(STRING_OR_NUMBER, (token) =>
+    isRounded(token) ? `"${token}"` : token,
+  );
+  return quoted.length === text.length ? undefined : parseJson(quoted);
+}
+
+function isRounded(token: string): boolean {
+  if (token[0] === '"' || INTEGER.test(token)) return false;
+  const digitsOf = (number: string): string =>
+    /[1-9](?:\d*[1-9])?/.exec(number.split(/e/i)[0]!.replace('.', ''))?.[0] ?? '';
+  return digitsOf(token) !== digitsOf(String(Number(token)));
 }
 
 /** Writes JSON, with bigints as digits and bytes as base64. Refuses what JSON would lose. */

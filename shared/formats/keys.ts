@@ -204,6 +204,12 @@ function withinLimit(text: string): string {
 }
 
 function notAKey(part: unknown): Refusal {
+  if (part instanceof Uint8Array) {
+    return new Refusal(
+      'invalid',
+      "A key cannot be or hold bytes. Set the topic's keyFormat to what wrote them, such as 'long' or avro(), or turn them into text.",
+    );
+  }
   return new Refusal(
     'invalid',
     `A key cannot be or hold ${kindOf(part)}. Use text, a finite number, a bigint, a boolean, or an array or plain object of those.`,

@@ -6,13 +6,24 @@ import { widenerOf } from './widen.js';
 const MOST_ISSUES_SHOWN = 5;
 const LONGEST_ISSUE = 200;
 
-type Parser = (value: unknown) => ZodSafeParseResult<unknown>;
+type Parser = (value: unknown, exact?: unknown) => ZodSafeParseResult<unknown>;
 
 const parsers = new WeakMap<ZodType, Parser>();
 
-/** Returns what the schema makes of `value`, or refuses it, naming the fields at fault. */
-export function check<T>(schema: ZodType<T>, value: unknown, what = 'value'): T {
-  const result = (parsers.get(schema) ?? makeParser(schema))(value) as ZodSafeParseResult<T>;
+export function tryCheck<T>(
+  schema: ZodType<T>,
+  value: unknown,
+  exact?: unknown,
+): ZodSafeParseResult<T> {
+  return (parsers.get(schema) ?? makeParser(schema))(value, exact) as ZodSafeParseResult<T>;
+}
+
+/**
+ * Returns what the schema makes of `value`, or refuses it, naming the fields at fault. `exact` is
+ * the same value with its long decimals as text.
+ */
+export function check<T>(schema: ZodType<T>, value: unknown, what = 'value', exact?: unknown): T {
+  const result = tryCheck(schema, value, exact);
   if (result.success) return result.data;
   const { issues } = result.error;
   const shown = issues.slice(0, MOST_ISSUES_SHOWN).map((issue) => describeIssue(issue, value));
@@ -24,7 +35,7 @@ function makeParser(schema: ZodType): Parser {
   const widen = widenerOf(schema);
   // The command line can load an app that has a zod of its own, whose insides may differ.
   const compiled = schema._zod.version === core.version ? compile(schema) : schema;
-  const parser: Parser = (value) => compiled.safeParse(widen ? widen(value) : value);
+  const parser: Parser = (value, exact) => compiled.safeParse(widen ? widen(value, exact) : value);
   parsers.set(schema, parser);
   return parser;
 }
@@ -34,11 +45,13 @@ function describeIssue(issue: core.$ZodIssue, root: unknown): string {
     (value, step) => (value as Record<PropertyKey, unknown> | undefined)?.[step],
     root,
   );
-  const needsBigint =
-    issue.code === 'invalid_type' && issue.expected === 'number' && typeof found === 'bigint';
-  const problem = needsBigint
-    ? 'a bigint or an integer past 2^53 is not a number, so use z.bigint()'
-    : issue.message;
+  const expected = issue.code === 'invalid_type' ? issue.expected : undefined;
+  const problem =
+    expected === 'number' && typeof found === 'bigint'
+      ? 'a bigint or an integer past 2^53 is not a number, so use z.bigint()'
+      : expected === 'string' && typeof found === 'number' && !Number.isInteger(found)
+        ? `${issue.message}. For a number's digits as text, use decimal()`
+        : issue.message;
   const text = issue.path.length > 0 ? `${formatPath(issue.path)}: ${problem}` : problem;
   return text.slice(0, LONGEST_ISSUE).toWellFormed();
 }

@@ -1,18 +1,22 @@
 import type { core, ZodType } from 'zod';
 import { timeReader } from '../time/event-time.js';
 import { isPlainObject } from './kinds.js';
+import { takesDigits } from './schema-parts.js';
 
-/** Turns safe integers into bigints, and ISO text into Dates, where a schema wants them. Never changes its argument. */
-type Widen = (value: unknown) => unknown;
+/**
+ * Turns safe integers into bigints, ISO text into Dates, and rounded decimals into their text in
+ * `exact`, where a schema wants them. Never changes its arguments.
+ */
+type Widen = (value: unknown, exact?: unknown) => unknown;
 
 const wideners = new WeakMap<core.$ZodType, Widen | null>();
 
-/** JSON cannot tell 5 from 5n, or a Date from its text, so the schema decides. Null if it has neither. */
+/** JSON cannot tell 5 from 5n, or a Date from its text, so the schema decides. Null if it need not. */
 export function widenerOf(schema: core.$ZodType): Widen | null {
   let widen = wideners.get(schema);
   if (widen === undefined) {
     // A recursive schema meets this entry while its own is being built.
-    wideners.set(schema, (value) => (widen ? widen(value) : value));
+    wideners.set(schema, (value, exact) => (widen ? widen(value, exact) : value));
     widen = build(schema as core.$ZodTypes);
     wideners.set(schema, widen);
   }
@@ -21,6 +25,8 @@ export function widenerOf(schema: core.$ZodType): Widen | null {
 
 function build(schema: core.$ZodTypes): Widen | null {
   const def = schema._zod.def;
+  if (takesDigits(def))
+    return def.type === 'union' ? orDigits(schema, forOptions(schema, def.options)) : toDigits;
   switch (def.type) {
     case 'bigint':
       return toBigint;
@@ -41,7 +47,7 @@ function build(schema: core.$ZodTypes): Widen | null {
     case 'intersection': {
       const left = widenerOf(def.left);
       const right = widenerOf(def.right);
-      return left && right ? (value) => right(left(value)) : (left ?? right);
+      return left && right ? (value, exact) => right(left(value, exact), exact) : (left ?? right);
     }
     case 'pipe':
       return widenerOf(def.in);
@@ -50,6 +56,24 @@ function build(schema: core.$ZodTypes): Widen | null {
     default:
       return 'innerType' in def ? widenerOf(def.innerType) : null;
   }
+}
+
+function toDigits(value: unknown, exact: unknown): unknown {
+  return typeof value === 'number' && typeof exact === 'string' && Number(exact) === value
+    ? exact
+    : value;
+}
+
+function orDigits(union: core.$ZodType, widen: Widen | null): Widen {
+  return (value, exact) => {
+    const digits = toDigits(value, exact);
+    if (digits !== value && (union as ZodType).safeParse(digits).success) return digits;
+    return widen ? widen(value, exact) : value;
+  };
+}
+
+function memberOf(exact: unknown, key: string | number): unknown {
+  return (exact as Record<string, unknown> | null | undefined)?.[key];
 }
 
 function toBigint(value: unknown): unknown {
@@ -71,9 +95,9 @@ function toDate(value: unknown): unknown {
 /** A getter may build a new schema at every level, so it is followed only as deep as values go. */
 function forLazy(getter: () => core.$ZodType): Widen {
   let inner: core.$ZodType | undefined;
-  return (value) => {
+  return (value, exact) => {
     inner ??= getter();
-    return widenerOf(inner)?.(value) ?? value;
+    return widenerOf(inner)?.(value, exact) ?? value;
   };
 }
 
@@ -81,12 +105,12 @@ function forFields(shape: core.$ZodShape, others: core.$ZodType | undefined): Wi
   const named = new Map(Object.entries(shape).map(([name, field]) => [name, widenerOf(field)]));
   const rest = others ? widenerOf(others) : null;
   if (!rest && ![...named.values()].some(Boolean)) return null;
-  return (value) => {
+  return (value, exact) => {
     if (!isPlainObject(value)) return value;
     const copy = { ...value };
     for (const field in copy) {
       const widen = named.has(field) ? named.get(field) : rest;
-      if (widen) copy[field] = widen(copy[field]);
+      if (widen) copy[field] = widen(copy[field], memberOf(exact, field));
     }
     return copy;
   };
@@ -96,9 +120,12 @@ function forElements(items: readonly core.$ZodType[], others: core.$ZodType | nu
   const leading = items.map(widenerOf);
   const rest = others && widenerOf(others);
   if (!rest && !leading.some(Boolean)) return null;
-  return (value) =>
+  return (value, exact) =>
     Array.isArray(value)
-      ? value.map((element, i) => (i < leading.length ? leading[i] : rest)?.(element) ?? element)
+      ? value.map(
+          (element, i) =>
+            (i < leading.length ? leading[i] : rest)?.(element, memberOf(exact, i)) ?? element,
+        )
       : value;
 }
 
@@ -107,6 +134,9 @@ function forOptions(union: core.$ZodType, options: readonly core.$ZodType[]): Wi
   const candidates = options.map(widenerOf).filter((widen) => widen !== null);
   if (candidates.length === 0) return null;
   const fits = (value: unknown): boolean => (union as ZodType).safeParse(value).success;
-  return (value) =>
-    fits(value) ? value : (candidates.map((widen) => widen(value)).find(fits) ?? value);
+  // Digits are widened only where they fit, and the rounded number would fit too.
+  return (value, exact) =>
+    exact === undefined && fits(value)
+      ? value
+      : (candidates.map((widen) => widen(value, exact)).find(fits) ?? value);
 }

@@ -1,12 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import type { ZodType } from 'zod';
-import { Refusal } from '../errors.js';
 import { Deleted } from '../formats/format.js';
-import { parseJson } from '../formats/json.js';
-import { type Key, keyText } from '../formats/keys.js';
-import { decodeValueOf, isTombstone, type LogRecord } from '../formats/records.js';
+import { changed, decodeValueOf, isTombstone, type LogRecord } from '../formats/records.js';
 import { check } from '../formats/schema.js';
+import { hasPart, isTransform } from '../formats/schema-parts.js';
 import type { Topic } from './topic.js';
+import { keyOfRecord } from './topic-keys.js';
+
+export { encodeRecordKey } from './topic-keys.js';
 
 export interface Decoded {
   readonly key: unknown;
@@ -17,69 +17,63 @@ export interface Decoded {
 
 /** Fetches what `decodeRecord` needs for these records, such as their schemas. */
 export async function prepareToDecode(
-  { format, keySchema }: Topic,
-  records: readonly Pick<LogRecord, 'key' | 'value'>[],
+  topic: Topic,
+  records: readonly Pick<LogRecord, 'key' | 'value' | 'headers'>[],
 ): Promise<void> {
-  await format.prepareToDecode?.(
-    records.flatMap(({ key, value }) => (keySchema ? [key, value] : [value])),
+  const { format, keyFormat = format } = topic;
+  if (!format.prepareToDecode && !keyFormat.prepareToDecode) return;
+  const framed = records.map((record) => withSchemaIds(topic, record as LogRecord));
+  await format.prepareToDecode?.(framed.map(({ value }) => value));
+  await keyFormat.prepareToDecode?.(
+    framed.map(({ key }) => key),
+    'key',
   );
 }
 
+/** The same for `valueEncoder` and `encodeKeyFor`. */
+export async function prepareToEncode(topic: Topic): Promise<void> {
+  await topic.format.prepareToEncode?.(topic.name);
+  await prepareToEncodeKeys(topic);
+}
+
+export async function prepareToEncodeKeys({ name, format, keyFormat }: Topic): Promise<void> {
+  if (keyFormat) await keyFormat.prepareToEncode?.(name);
+  else if (format.encodeKey) await format.prepareToEncode?.(name, 'key');
+}
+
 /** Throws a `Refusal`, or whatever the topic's own functions throw. */
-export function decodeRecord(topic: Topic, record: LogRecord): Decoded {
+export function decodeRecord(topic: Topic, logged: LogRecord): Decoded {
+  const record = withSchemaIds(topic, logged);
   const hasValue = !isTombstone(record);
   const payload = hasValue ? decodeValueOf(record, topic.format) : null;
   const deleted = payload instanceof Deleted;
-  const row = hasValue ? check(topic.schema, deleted ? payload.row : payload) : null;
+  const exact =
+    hasValue && topic.takesDigits ? topic.format.decodeDigits?.(record.value!) : undefined;
+  const row = hasValue
+    ? check(topic.schema, deleted ? payload.row : payload, 'value', exact)
+    : null;
   if (row === null || row === undefined) {
     return {
-      key: topic.keyOf ? null : decodeKey(topic, record.key),
+      key: topic.keyOf ? null : keyOfRecord(topic, logged, record.key),
       value: null,
       time: record.timestamp,
     };
   }
   return {
-    key: topic.keyOf ? (topic.keyOf(row) ?? null) : decodeKey(topic, record.key),
+    key: topic.keyOf ? (topic.keyOf(row) ?? null) : keyOfRecord(topic, logged, record.key),
     value: deleted ? null : row,
     // A deleted row's own time is that of its last change, not of the delete.
     time: topic.timeOf && !deleted ? topic.timeOf(row, record.timestamp) : record.timestamp,
   };
 }
 
-const JSON_KEYS = new Set(['number', 'bigint', 'boolean', 'object', 'array', 'tuple', 'record']);
-
-function decodeKey({ keySchema, format }: Topic, bytes: Buffer | null): unknown {
-  if (bytes === null) return null;
-  if (keySchema && format.decodeKey) {
-    // Such a topic's keys may still be plain, as its writer's key converter decides.
-    const own = keySchema.safeParse(format.decodeKey(bytes));
-    if (own.success) return own.data;
-  }
-  const text = bytes.toString();
-  // A key that is not text stays bytes: it can be copied to a topic, but nothing can group by it.
-  const isText = !text.includes('\ufffd') || isUtf8(bytes);
-  if (!keySchema) return isText ? text : bytes;
-  if (!isText) throw new Refusal('invalid', 'The key is not UTF-8 text.');
-  if (!JSON_KEYS.has(keySchema.def.type)) {
-    const asText = keySchema.safeParse(text);
-    if (asText.success) return asText.data;
-    if (keySchema.def.type === 'string') return check(keySchema, text, 'key');
-  }
-  return check(keySchema, parseKey(text), 'key');
-}
-
-function parseKey(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch {
-    // The key's schema now refuses it, and says what it expected.
-    return text;
-  }
-}
-
-export function encodeRecordKey(key: unknown): string | Uint8Array | null {
-  if (key === null || key === undefined) return null;
-  return key instanceof Uint8Array ? key : keyText(key as Key);
+/** The record with any schema ids of its headers put before the parts that a registry's format reads. */
+function withSchemaIds({ format, keyFormat }: Topic, record: LogRecord): LogRecord {
+  if (record.headers.length === 0) return record;
+  const framed = format.withSchemaIds?.(record) ?? record;
+  return keyFormat
+    ? changed(framed, { key: (keyFormat.withSchemaIds?.(record) ?? record).key })
+    : framed;
 }
 
 const transforming = new WeakMap<ZodType, boolean>();
@@ -89,7 +83,7 @@ export function valueEncoder(
   topic: Topic,
 ): (value: unknown) => { payload: string | Uint8Array; key: unknown } {
   // What a transform returns could not be read back by the same schema.
-  const writeInput = transforming.get(topic.schema) ?? transforms(topic.schema, new Set());
+  const writeInput = transforming.get(topic.schema) ?? hasPart(topic.schema, isTransform);
   transforming.set(topic.schema, writeInput);
   return (value) => {
     const checked = check(topic.schema, value);
@@ -98,13 +92,4 @@ export function valueEncoder(
       key: topic.keyOf?.(checked),
     };
   };
-}
-
-function transforms(part: unknown, seen: Set<unknown>): boolean {
-  if (typeof part !== 'object' || part === null || seen.has(part)) return false;
-  seen.add(part);
-  const definition = '_zod' in part ? (part as ZodType)._zod.def : part;
-  if ('type' in definition && definition.type === 'transform') return true;
-  if ('type' in definition && definition.type === 'pipe' && 'transform' in definition) return true;
-  return Object.values(definition).some((inner) => transforms(inner, seen));
 }

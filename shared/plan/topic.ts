@@ -6,6 +6,10 @@ export interface Topic<V = unknown, K = unknown, In = unknown> {
   readonly name: string;
   readonly schema: ZodType<V, In>;
   readonly format: Format;
+  /** Undefined: keys are text, or whatever their bytes and `format` show them to be. */
+  readonly keyFormat: Format | undefined;
+  /** Whether the schema may want a decimal's every digit, which takes a second look at a value. */
+  readonly takesDigits: boolean;
   /** Derives the key from the value. */
   readonly keyOf: ((value: unknown) => K) | undefined;
   /** Types the record's own key. With neither this nor `keyOf`, the key is text. */

@@ -4,10 +4,12 @@ import { BatchWriter } from '../formats/batch-writer.js';
 import { partitionOf } from '../formats/partitioner.js';
 import type { Header } from '../formats/records.js';
 import type { Topic } from '../plan/topic.js';
-import { encodeRecordKey } from '../plan/topic-codec.js';
+import { prepareToEncode, prepareToEncodeKeys } from '../plan/topic-codec.js';
+import { encodeKeyFor } from '../plan/topic-keys.js';
 
 /** A record to send. Only `value` is needed. */
 export interface TestRecord {
+  /** A `Uint8Array` is written as it is; anything else as the topic writes its keys. */
   readonly key?: unknown;
   /** Null is a tombstone. A `Uint8Array` is written as it is; anything else in the topic's format, unchecked. */
   readonly value: unknown;
@@ -15,7 +17,7 @@ export interface TestRecord {
   readonly time?: number | string | Date | undefined;
   /** Default: by key, or in turn without one. */
   readonly partition?: number | undefined;
-  readonly headers?: Readonly<Record<string, string>> | undefined;
+  readonly headers?: Readonly<Record<string, string | Uint8Array>> | undefined;
 }
 
 function isListOfObjects(given: unknown): boolean {
@@ -42,12 +44,16 @@ export class TestProducer {
       );
     }
     if (records.some(({ value }) => value !== null && !(value instanceof Uint8Array)))
-      await format.prepareToEncode?.(name);
+      await prepareToEncode(topic);
+    else if (
+      records.some(({ key }) => key !== undefined && key !== null && !(key instanceof Uint8Array))
+    )
+      await prepareToEncodeKeys(topic);
     const writers = Array.from({ length: partitions }, () => new BatchWriter());
     for (const [index, record] of records.entries()) {
       try {
         const { value, time = now, headers = {} } = record;
-        const key = encodeRecordKey(record.key);
+        const key = encodeKeyFor(topic, record.key);
         const partition =
           record.partition ??
           (key === null ? this.turn++ % partitions : partitionOf(key, partitions));
@@ -64,7 +70,7 @@ export class TestProducer {
           key,
           payload,
           timestamp,
-          Object.entries(headers).map(([header, text]): Header => [header, Buffer.from(text)]),
+          Object.entries(headers).map(([header, data]): Header => [header, Buffer.from(data)]),
         );
       } catch (error) {
         throw new HeadraceError(

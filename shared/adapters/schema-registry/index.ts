@@ -1,1 +1,8 @@
-export { type AvroOptions, avro } from './avro.js';
+export {
+  type AvroOptions,
+  avro,
+  type JsonSchemaOptions,
+  jsonSchema,
+  type ProtobufOptions,
+  protobuf,
+} from './languages.js';

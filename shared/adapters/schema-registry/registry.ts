@@ -1,4 +1,5 @@
 import { HeadraceError, messageOf } from '../../errors.js';
+import type { SchemaId } from '../../formats/frame.js';
 
 export interface RegistryOptions {
   /** One URL, or several with commas between. Default: the variable `SCHEMA_REGISTRY_URL`. */
@@ -9,11 +10,20 @@ export interface RegistryOptions {
   readonly password?: string | undefined;
 }
 
+export interface Reference {
+  /** What the schema calls it: an Avro type, a `.proto` file's path, or a `$ref`. */
+  readonly name: string;
+  readonly subject: string;
+  readonly version: number;
+}
+
 export interface RegisteredSchema {
   readonly schema: string;
   /** Absent for Avro. */
   readonly schemaType?: string;
-  readonly references?: readonly { readonly subject: string; readonly version: number }[];
+  /** With its context, if the registry says. */
+  readonly subject?: string;
+  readonly references?: readonly Reference[] | undefined;
 }
 
 interface Endpoint {
@@ -31,6 +41,8 @@ interface Reply {
 const TIMEOUT_MS = 30_000;
 const SUBJECT_NOT_FOUND = 40401;
 const SCHEMA_NOT_FOUND = 40403;
+const GUIDS = '/schemas/guids/';
+const UNUSED_ID = 2 ** 31 - 1;
 
 /** A client of a Confluent-style schema registry. Nothing that it throws holds the password. */
 export class SchemaRegistry {
@@ -45,44 +57,76 @@ export class SchemaRegistry {
     this.#endpoints = url.split(',').map((one) => endpointOf(one.trim(), username, password));
   }
 
-  /** Undefined only if the registry itself says so: a proxy's 404 is an outage. */
-  async byId(id: number): Promise<RegisteredSchema | undefined> {
-    const reply = await this.request(`/schemas/ids/${id}`);
+  /**
+   * Each context numbers its own schemas, and the registry finds the context by `subject`.
+   * Undefined only if the registry itself says so: a proxy's 404 is an outage.
+   */
+  async byId(id: SchemaId, subject?: string): Promise<RegisteredSchema | undefined> {
+    if (typeof id === 'string') return this.byGuid(id);
+    const query = subject ? `?subject=${encodeURIComponent(subject)}` : '';
+    const reply = await this.request(`/schemas/ids/${id}${query}`);
+    // A schema may be registered under its record's name, and not its topic's.
+    if ([403, 404].includes(reply.status) && subject && subject !== contextOf(subject))
+      return this.byId(id, contextOf(subject));
     return reply.body.error_code === SCHEMA_NOT_FOUND ? undefined : accepted(reply);
   }
 
-  async latest(subject: string): Promise<RegisteredSchema & { readonly id: number }> {
+  private async byGuid(guid: string): Promise<RegisteredSchema | undefined> {
+    const reply = await this.request(GUIDS + guid);
+    if (reply.status !== 404) return accepted(reply);
+    // An older registry has no such route. It is told from a proxy by one that it has.
+    if (reply.body.error_code !== SCHEMA_NOT_FOUND) await this.byId(UNUSED_ID);
+    return undefined;
+  }
+
+  /** Undefined if there is no such subject, or if an optional one may not be read. */
+  async latest(
+    subject: string,
+    isOptional: boolean,
+  ): Promise<(RegisteredSchema & { readonly id: number }) | undefined> {
     const reply = await this.request(`${versionsOf(subject)}/latest`);
-    if (reply.body.error_code !== SUBJECT_NOT_FOUND) return accepted(reply);
-    throw new HeadraceError(
-      'usage',
-      'NO_AVRO_SCHEMA',
-      `The schema registry has no subject "${subject}". Register one, or pass avro({ schema }).`,
-    );
+    const isAbsent =
+      reply.body.error_code === SUBJECT_NOT_FOUND || (isOptional && reply.status === 403);
+    return isAbsent ? undefined : accepted(reply);
   }
 
   /** Returns the schema's id, which is the old one if the subject has the schema already. */
-  async register(subject: string, schema: string): Promise<number> {
-    const reply = await this.request(versionsOf(subject), JSON.stringify({ schema }));
+  async register(
+    subject: string,
+    { schema, schemaType, references }: RegisteredSchema,
+  ): Promise<number> {
+    // Older registries know only Avro, and refuse to be told so.
+    const body = { schema, references, ...(schemaType !== 'AVRO' && { schemaType }) };
+    const reply = await this.request(versionsOf(subject), JSON.stringify(body));
     if (reply.status !== 409 && reply.status !== 422) return accepted<{ id: number }>(reply).id;
     throw new HeadraceError(
       'usage',
-      'AVRO_SCHEMA_REFUSED',
+      'SCHEMA_REFUSED',
       `The registry refused the schema for "${subject}". Change it: ${reply.body.message}`,
     );
   }
 
-  /** Every schema that this one needs, once, and each after those that it needs in turn. */
-  async referencesOf(schema: RegisteredSchema, seen = new Set<string>()): Promise<string[]> {
-    const found: string[] = [];
-    for (const { subject, version } of schema.references ?? []) {
-      const path = `${versionsOf(subject)}/${version}`;
-      if (seen.has(path)) continue;
-      seen.add(path);
-      // A deleted version still defines the types of the records that were written with it.
-      const reference = accepted<RegisteredSchema>(await this.request(`${path}?deleted=true`));
-      found.push(...(await this.referencesOf(reference, seen)), reference.schema);
-    }
+  /** The text of every schema that this one needs, by name, each after those that it needs in turn. */
+  async referencesOf(
+    schema: RegisteredSchema,
+    subject: string | undefined,
+  ): Promise<Map<string, string>> {
+    const found = new Map<string, string>();
+    const seen = new Set<string>();
+    const follow = async (from: RegisteredSchema, context: string): Promise<void> => {
+      for (const reference of from.references ?? []) {
+        const own = contextOf(reference.subject) ? reference.subject : context + reference.subject;
+        const path = `${versionsOf(own)}/${reference.version === -1 ? 'latest' : reference.version}`;
+        const name = reference.name ?? path;
+        if (seen.has(name)) continue;
+        seen.add(name);
+        // A deleted version still defines the types of the records that were written with it.
+        const next = accepted<RegisteredSchema>(await this.request(`${path}?deleted=true`));
+        await follow(next, contextOf(own));
+        found.set(name, next.schema);
+      }
+    };
+    await follow(schema, contextOf(schema.subject) || contextOf(subject));
     return found;
   }
 
@@ -96,6 +140,7 @@ export class SchemaRegistry {
         const [status, text] = [response.status, await response.text()];
         const isJson = response.headers.get('content-type')?.includes('json');
         if (isJson && status < 500) return { host, status, body: JSON.parse(text) };
+        if (status === 404 && path.startsWith(GUIDS)) return { host, status, body: {} };
         failures.push(`${host}: HTTP ${status}`);
       } catch (error) {
         failures.push(`${host}: ${messageOf((error as Error).cause ?? error)}`);
@@ -110,7 +155,7 @@ function endpointOf(address: string, username?: string, password?: string): Endp
     throw new HeadraceError(
       'usage',
       'NO_SCHEMA_REGISTRY',
-      "Set SCHEMA_REGISTRY_URL to the registry's http(s) URL, or pass avro({ url }).",
+      "Set SCHEMA_REGISTRY_URL to the registry's http(s) URL, or pass the format a url.",
     );
   }
   const url = new URL(address);
@@ -124,6 +169,11 @@ function endpointOf(address: string, username?: string, password?: string): Endp
       ...(user && { authorization: `Basic ${token.toString('base64')}` }),
     },
   };
+}
+
+/** The start of a subject such as `:.staging:orders-value`. Empty in the default context. */
+export function contextOf(subject: string | undefined): string {
+  return /^:\.[^:]*:/.exec(subject ?? '')?.[0] ?? '';
 }
 
 function versionsOf(subject: string): string {

@@ -4,8 +4,10 @@ import { FAULT_HEADER, LINE_HEADER } from '../../formats/file-origin.js';
 import { stringifyJson } from '../../formats/json.js';
 import { isPlainObject } from '../../formats/kinds.js';
 import type { Header, LogRecord } from '../../formats/records.js';
+import { widenerOf } from '../../formats/widen.js';
 import type { Topic } from '../../plan/topic.js';
-import { decodeRecord, encodeRecordKey, valueEncoder } from '../../plan/topic-codec.js';
+import { decodeRecord, valueEncoder } from '../../plan/topic-codec.js';
+import { encodeKeyFor } from '../../plan/topic-keys.js';
 import { timeReader } from '../../time/event-time.js';
 import type { Entry } from './entry.js';
 import { looseName } from './fields.js';
@@ -44,7 +46,7 @@ export function recordMaker(rules: RecordRules): (entry: Entry, now: number) => 
     let record: LogRecord = { offset: 0, timestamp: now, key: null, value: entry.bytes, headers };
     try {
       const { key, value, time = now } = partsOf(entry);
-      record = { offset: 0, timestamp: time, key: keyBytes(key), value, headers };
+      record = { offset: 0, timestamp: time, key: keyBytes(rules.topic, key), value, headers };
     } catch (error) {
       fault ??= messageOf(error);
     }
@@ -64,6 +66,12 @@ function partsReader({ topic, keyField, isEnveloped }: RecordRules): (entry: Ent
     if (format === 'text') return Buffer.from(topic.format.encode(value, topic.name));
     return Buffer.from(encodeChecked(value).payload);
   };
+  /** Parsing has rounded the value's long decimals. Those whose digits the schema wants get them back. */
+  const withDigits = (value: unknown, bytes: Buffer): unknown => {
+    const exact = topic.takesDigits ? json.decodeDigits!(bytes) : undefined;
+    if (exact === undefined) return value;
+    return widenerOf(topic.schema)?.(value, isEnveloped ? (exact as Parts).value : exact) ?? value;
+  };
   if (isEnveloped) {
     return ({ bytes, row }) => {
       const envelope = row ?? json.decode(bytes);
@@ -72,7 +80,7 @@ function partsReader({ topic, keyField, isEnveloped }: RecordRules): (entry: Ent
       const { key, value, time } = envelope;
       return {
         key: key ?? (keyField && fieldOf(value, keyField)),
-        value: value === null ? null : encode(value),
+        value: value === null ? null : encode(row ? value : withDigits(value, bytes)),
         time: time === undefined ? undefined : readTime(time as string | number),
       };
     };
@@ -84,7 +92,7 @@ function partsReader({ topic, keyField, isEnveloped }: RecordRules): (entry: Ent
     const value = row ?? json.decode(bytes);
     return {
       key: keyField && fieldOf(value, keyField),
-      value: row || isReencoded(topic) ? encode(value) : bytes,
+      value: row || isReencoded(topic) ? encode(row ?? withDigits(value, bytes)) : bytes,
     };
   };
 }
@@ -98,14 +106,14 @@ function fieldOf(value: unknown, path: string): unknown {
   return rest.length > 0 ? fieldOf(value[name], rest.join('.')) : value[name];
 }
 
-function keyBytes(key: unknown): Buffer | null {
-  const encoded = encodeRecordKey(key);
+function keyBytes(topic: Topic, key: unknown): Buffer | null {
+  const encoded = encodeKeyFor(topic, key);
   return encoded === null ? null : Buffer.from(encoded);
 }
 
 function derivedKey(topic: Topic, record: LogRecord): Buffer | null {
   try {
-    return keyBytes(decodeRecord(topic, record).key);
+    return keyBytes(topic, decodeRecord(topic, record).key);
   } catch {
     return null;
   }

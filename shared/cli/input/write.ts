@@ -7,6 +7,7 @@ import { partitionOf } from '../../formats/partitioner.js';
 import type { LogRecord } from '../../formats/records.js';
 import { topicNamed } from '../../plan/find.js';
 import type { Plan, TopicPlan } from '../../plan/plan.js';
+import { prepareToEncode, prepareToEncodeKeys } from '../../plan/topic-codec.js';
 import { counted, note } from '../output.js';
 import type { Progress } from '../progress.js';
 import { openContent, STDIN } from './bytes.js';
@@ -64,7 +65,7 @@ export async function openInput(
     isEnveloped,
   });
   const recordsOf = async (entries: readonly Entry[]): Promise<LogRecord[]> => {
-    if (isReencoded(topic)) await topic.format.prepareToEncode?.(topic.name);
+    await (isReencoded(topic) ? prepareToEncode : prepareToEncodeKeys)(topic);
     const now = Date.now();
     return entries.map((entry) => recordOf(entry, now));
   };

@@ -97,7 +97,9 @@ export class LaterWrites {
     }
   }
 
-  private async prepare(records: readonly Pick<LogRecord, 'key' | 'value'>[]): Promise<void> {
+  private async prepare(
+    records: readonly Pick<LogRecord, 'key' | 'value' | 'headers'>[],
+  ): Promise<void> {
     const { source } = this.head.stage;
     if (source) await prepareToDecode(source.topic, records);
   }

@@ -1,0 +1,153 @@
+import { Refusal } from '../../errors.js';
+import { FieldRefusal, type Fields, within } from '../debezium/readers.js';
+import { checkDepth, hasFields, mapValues, ownField } from '../members.js';
+import { fitsFloat, fitsInteger, shortestFloat } from '../numbers.js';
+import { type AvroBinary, placeName } from './binary.js';
+import type { AvroType, RecordType, UnionType } from './schema.js';
+import { BRANCH_FIELD, branchesNamed, isRecordType, needsBranchField } from './unions.js';
+
+/** Turns plain data into stored values, and refuses what the schema would change. */
+export class AvroWriter {
+  constructor(private readonly binary: AvroBinary) {}
+
+  stored(type: AvroType, value: unknown, depth = 0): unknown {
+    checkDepth(depth);
+    if (type.kind === 'union') return this.inUnion(type, value ?? null, depth);
+    if (type.kind === 'record' && hasFields(value)) return this.record(type, value, depth);
+    if (type.kind === 'array' && Array.isArray(value))
+      return Array.from(value, (item) => this.stored(type.members, item, depth + 1));
+    if (type.kind === 'map' && hasFields(value))
+      return mapValues(value, (member) => this.stored(type.members, member, depth + 1));
+    const leaf = storedLeaf(type, type.conversion ? type.conversion.write(value) : value);
+    if (leaf !== undefined) return leaf;
+    throw new Refusal(
+      'invalid',
+      value === undefined ? 'is missing' : `is not an Avro ${type.kind}`,
+    );
+  }
+
+  private record({ fields }: RecordType, record: Fields, depth: number): Fields {
+    const stored: Fields = {};
+    let given = ownField(record, BRANCH_FIELD) === undefined ? 0 : 1;
+    fields.forEach((field, place) => {
+      let value = ownField(record, field.name);
+      if (value === undefined) value = plainDefault(field.type, field.default);
+      else given++;
+      try {
+        stored[placeName(place)] = this.stored(field.type, value, depth + 1);
+      } catch (error) {
+        throw within(field.name, error);
+      }
+    });
+    const names = Object.keys(record).filter((name) => record[name] !== undefined);
+    if (names.length === given) return stored;
+    const other = names.find(
+      (name) => name !== BRANCH_FIELD && !fields.some((f) => f.name === name),
+    );
+    throw new FieldRefusal([other!], 'is not in the Avro schema');
+  }
+
+  /** The first branch that holds the value takes it, but a record's branch is never guessed. */
+  private inUnion(union: UnionType, value: unknown, depth: number): unknown {
+    const fitting: [branch: AvroType, stored: unknown][] = [];
+    const isInDoubt = hasFields(value) && needsBranchField(union);
+    let refusal = new Refusal('invalid', 'fits no branch of its union');
+    for (const branch of candidatesFor(union, value)) {
+      try {
+        fitting.push([branch, this.stored(branch, value, depth)]);
+        if (!isInDoubt) break;
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        refusal = error;
+      }
+    }
+    if (fitting.length === 0) throw refusal;
+    return this.binary.wrap(
+      ...(fitting.length === 1 ? fitting[0]! : closest(fitting, value as Fields)),
+    );
+  }
+}
+
+function candidatesFor(union: UnionType, value: unknown): readonly AvroType[] {
+  const name = hasFields(value) ? value[BRANCH_FIELD] : undefined;
+  if (typeof name === 'string' && needsBranchField(union)) return branchesNamed(union, name);
+  const roundsInFloat = typeof value === 'number' && shortestFloat(Math.fround(value)) !== value;
+  const candidates = union.branches.filter(({ kind }) => (kind === 'null') === (value === null));
+  return roundsInFloat
+    ? candidates.sort((a, b) => Number(a.kind === 'float') - Number(b.kind === 'float'))
+    : candidates;
+}
+
+/** With no branch field, an object is the map that it was read from, or the one record with just its fields. */
+function closest(fitting: [AvroType, unknown][], value: Fields): [AvroType, unknown] {
+  const map = fitting.find(([branch]) => branch.kind === 'map');
+  if (map) return map;
+  const count = Object.values(value).filter((member) => member !== undefined).length;
+  const whole = fitting.filter(([branch]) => (branch as RecordType).fields.length === count);
+  if (whole.length === 1) return whole[0]!;
+  const names = fitting
+    .map(([branch]) => branch)
+    .filter(isRecordType)
+    .map(({ name }) => name);
+  throw new Refusal(
+    'invalid',
+    `could be ${names.join(' or ')}. Give it a "${BRANCH_FIELD}" field that says which, in the topics' zod schemas too`,
+  );
+}
+
+/** Undefined if the type cannot hold the value. */
+function storedLeaf(type: AvroType, value: unknown): unknown {
+  const only = (fits: boolean): unknown => (fits ? value : undefined);
+  switch (type.kind) {
+    case 'null':
+      return only(value === null);
+    case 'boolean':
+      return only(typeof value === 'boolean');
+    case 'int':
+      return fitsInteger(value, 32) ? Number(value) : undefined;
+    case 'long':
+      return only(fitsInteger(value, 64));
+    case 'float':
+      return only(fitsFloat(value));
+    case 'double':
+      return only(typeof value === 'number');
+    case 'string':
+      return only(typeof value === 'string' && value.isWellFormed());
+    case 'enum': {
+      const place = type.symbols.indexOf(value as string);
+      return place < 0 ? undefined : placeName(place);
+    }
+    case 'bytes':
+    case 'fixed':
+      return value instanceof Uint8Array && (type.kind !== 'fixed' || value.length === type.size)
+        ? Buffer.from(value)
+        : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** A schema's JSON has bytes as text. A union's default is of its first branch that is not null. */
+function plainDefault(type: AvroType, json: unknown): unknown {
+  if (json === null || json === undefined) return json;
+  switch (type.kind) {
+    case 'bytes':
+    case 'fixed':
+      return Buffer.from(String(json), 'latin1');
+    case 'array':
+      return Array.isArray(json) ? json.map((item) => plainDefault(type.members, item)) : json;
+    case 'map':
+      return mapValues(json as Fields, (member) => plainDefault(type.members, member));
+    case 'record':
+      return Object.fromEntries([
+        [BRANCH_FIELD, type.name],
+        ...type.fields.map((f) => [f.name, plainDefault(f.type, ownField(json as Fields, f.name))]),
+      ]);
+    case 'union': {
+      const first = type.branches.find(({ kind }) => kind !== 'null');
+      return first ? plainDefault(first, json) : json;
+    }
+    default:
+      return json;
+  }
+}
