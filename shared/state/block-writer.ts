@@ -25,6 +25,7 @@ export class BlockWriter {
   private lastKeys: string[] = [];
   private hashes: number[] = [];
   private tombstones = 0;
+  private blockText = 0;
   private bytes = DIRECTORY_BYTES;
 
   constructor(
@@ -70,13 +71,16 @@ export class BlockWriter {
     this.encodedPages.push(encoded);
     this.lastKeys.push(last);
     this.bytes += bytes;
+    this.blockText += this.textLength;
     page.addHashesTo(this.hashes);
     for (const value of values) if (value === TOMBSTONE) this.tombstones++;
 
     // The next page is cut to the room that is left, supposing that it compresses a little worse.
     const room = blockBytes - this.bytes;
     this.textLimit = Math.min(pageBytes, Math.floor((0.85 * room * this.textLength) / bytes));
-    if (room < blockBytes / 32 || this.pages.length === MAX_PAGES) this.closeBlock();
+    // One large value makes a page as long as many.
+    const isLong = this.pages.length === MAX_PAGES || this.blockText > MAX_PAGES * pageBytes;
+    if (room < blockBytes / 32 || isLong) this.closeBlock();
     this.entries = new EntryList();
     this.textLength = 0;
   }
@@ -87,7 +91,7 @@ export class BlockWriter {
     const block = new DataBlock(this.lastKeys, this.pages, memory);
     const body = block.encode(this.encodedPages);
     this.refs.push({
-      id: this.staging.add(body, block),
+      id: this.staging.add(body, this.staging.hasRoom ? block : DataBlock.decode(body)),
       index: false,
       first: this.first,
       last: this.lastKeys.at(-1)!,
@@ -101,6 +105,7 @@ export class BlockWriter {
     this.lastKeys = [];
     this.hashes = [];
     this.tombstones = 0;
+    this.blockText = 0;
     this.bytes = DIRECTORY_BYTES;
     this.textLimit = this.pageBytes;
   }

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import {
   count,
@@ -105,6 +106,19 @@ export const CASES: Record<string, Case> = {
     records: 3_000,
     gives: [1, LARGE],
   },
+  'large rows that do not compress': {
+    build: (p) =>
+      p
+        .stream(input)
+        .groupBy('key')
+        .aggregate(
+          'texts',
+          fold({ initial: () => '', add: () => randomBytes(0.75 * LARGE).toString('base64') }),
+        )
+        .map(lengthOf),
+    records: 1_000,
+    gives: [1, LARGE],
+  },
   'large sessions that close together': {
     build: (p) =>
       p
@@ -149,7 +163,7 @@ export const CASES: Record<string, Case> = {
       p
         .stream(input)
         .map(large)
-        .enrich(p.table('versions', other, { history: '2d' }), {
+        .enrich(p.table(other, { history: '2d' }), {
           grace: '1d',
           type: 'left',
           with: lengthOf,
@@ -161,7 +175,7 @@ export const CASES: Record<string, Case> = {
     build: (p) =>
       p
         .stream(input)
-        .enrich(p.table('rows', other), { on: () => 'row', with: (n, row) => large(n + row) })
+        .enrich(p.table(other), { on: () => 'row', with: (n, row) => large(n + row) })
         .map(lengthOf),
     before: [{ key: 'row', value: 1, time: START }],
     records: 5_000,
