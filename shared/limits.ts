@@ -1,6 +1,9 @@
 /** A record's key, value and headers together. Fits the defaults of Kafka and Event Hubs. */
 export const MAX_RECORD_BYTES = 1_040_000;
 
+/** Far above that, so that a merely oversized record is read whole, and kept whole as a dead letter. */
+export const MAX_READ_BYTES = 32 * 1024 * 1024;
+
 /** One stored value. Fits a Cosmos DB document as base64 even if it does not compress. */
 export const MAX_STATE_VALUE_BYTES = 1_040_000;
 

@@ -44,7 +44,8 @@ export async function* delimitedRowsOf(
   if (ambiguous) throw badInput(`On line ${ambiguous.line}: ${ambiguous.fault}`);
 
   const parser = new RowParser(header.dialect);
-  for await (const some of linesOf(content)) yield entriesOf(parser.take(belowHeader(some), false));
+  for await (const some of linesOf(content, 'skip empty'))
+    yield entriesOf(parser.take(belowHeader(some), false));
   yield entriesOf(parser.take([], true));
 }
 

@@ -1,7 +1,8 @@
 import { HeadraceError } from '../../errors.js';
+import { MAX_READ_BYTES, MAX_RECORD_BYTES } from '../../limits.js';
 
-/** Far above the limit on a record, so that a merely oversized one is still a dead letter. */
-const MAX_ENTRY_BYTES = 32 * 1024 * 1024;
+/** Leaves room for the padding, quotes and names that a record does not keep. */
+const MAX_PARSED_BYTES = 3 * MAX_RECORD_BYTES;
 
 /** What a file holds for one record. */
 export interface Entry {
@@ -14,6 +15,11 @@ export interface Entry {
   readonly row?: object | undefined;
   /** What is wrong with it, where the reader knows better than the topic's schema will. */
   readonly fault?: string | undefined;
+}
+
+/** Parsed, text can take fifty times its size. Such an entry goes on as it is, to be refused. */
+export function isTooLongToParse({ bytes }: Entry): boolean {
+  return bytes.length > MAX_PARSED_BYTES;
 }
 
 export function badInput(message: string): HeadraceError {
@@ -29,7 +35,7 @@ export class Unfinished {
     if (part.length === 0) return;
     this.parts.push(part);
     this.length += part.length;
-    if (this.length > MAX_ENTRY_BYTES) {
+    if (this.length > MAX_READ_BYTES) {
       throw badInput(
         `The record that starts on line ${line} runs past 32 MB, and a record may have 1 MB. Give one record a line, or one JSON array of records.`,
       );

@@ -5,7 +5,7 @@ import { badInput, type Entry } from './entry.js';
 import { fieldsOf, takes } from './fields.js';
 import { findHeader } from './header.js';
 import { jsonValuesOf } from './json-values.js';
-import { firstLines, hasContent, linesOf, withoutBlanks } from './lines.js';
+import { firstLines, hasContent, linesOf, linesWithContent } from './lines.js';
 import type { InputOptions } from './options.js';
 
 const DELIMITED_NAME = /\.(csv|tsv|tab)(\.gz)?$/i;
@@ -25,7 +25,7 @@ export function entriesOf(
   }
   if (isVerbatim(topic) && !options.records) {
     const keepsBlanks = topic.format.name === 'bytes' || topic.schema.safeParse('').data === '';
-    return keepsBlanks ? linesOf(content) : withoutBlanks(linesOf(content));
+    return keepsBlanks ? linesOf(content) : linesWithContent(content);
   }
   switch (options.format ?? formatOf(content, name, topic)) {
     case 'csv':
@@ -34,7 +34,7 @@ export function entriesOf(
     case 'json':
       return jsonValuesOf(content.chunks);
     default:
-      return withoutBlanks(linesOf(content));
+      return linesWithContent(content);
   }
 }
 

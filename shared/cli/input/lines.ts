@@ -10,18 +10,20 @@ class LineSplitter {
   private readonly lineEnd: number;
   private line = 1;
 
-  constructor(head: Buffer) {
+  constructor(
+    head: Buffer,
+    private readonly skipsEmpty = false,
+  ) {
     this.lineEnd = head.includes(CR) && !head.includes(LF) ? CR : LF;
   }
 
   take(chunk: Buffer): Entry[] {
     const lines: Entry[] = [];
     let start = 0;
-    for (
-      let end = chunk.indexOf(this.lineEnd);
-      end >= 0;
-      end = chunk.indexOf(this.lineEnd, start)
-    ) {
+    for (;;) {
+      if (this.skipsEmpty && this.unfinished.length === 0) start = this.pastEmpty(chunk, start);
+      const end = chunk.indexOf(this.lineEnd, start);
+      if (end < 0) break;
       lines.push(this.close(chunk.subarray(start, end)));
       start = end + 1;
     }
@@ -33,6 +35,15 @@ class LineSplitter {
     return this.unfinished.length > 0 ? [this.close()] : [];
   }
 
+  private pastEmpty(chunk: Buffer, from: number): number {
+    const { lineEnd } = this;
+    for (let at = from; ; this.line++) {
+      if (chunk[at] === lineEnd) at++;
+      else if (chunk[at] === CR && chunk[at + 1] === lineEnd) at += 2;
+      else return at;
+    }
+  }
+
   private close(last?: Buffer): Entry {
     const bytes = this.unfinished.end(last);
     return { line: this.line++, bytes: bytes.at(-1) === CR ? bytes.subarray(0, -1) : bytes };
@@ -40,8 +51,11 @@ class LineSplitter {
 }
 
 /** Every line, without its line end, a chunk at a time. */
-export async function* linesOf({ head, chunks }: Content): AsyncGenerator<Entry[]> {
-  const splitter = new LineSplitter(head);
+export async function* linesOf(
+  { head, chunks }: Content,
+  empty?: 'skip empty',
+): AsyncGenerator<Entry[]> {
+  const splitter = new LineSplitter(head, empty !== undefined);
   for await (const chunk of chunks) yield splitter.take(chunk);
   yield splitter.end();
 }
@@ -56,6 +70,6 @@ export function hasContent({ bytes }: Entry): boolean {
   return bytes.some((byte) => byte > SPACE);
 }
 
-export async function* withoutBlanks(lines: AsyncIterable<Entry[]>): AsyncGenerator<Entry[]> {
-  for await (const some of lines) yield some.filter(hasContent);
+export async function* linesWithContent(content: Content): AsyncGenerator<Entry[]> {
+  for await (const some of linesOf(content, 'skip empty')) yield some.filter(hasContent);
 }

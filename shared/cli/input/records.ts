@@ -9,7 +9,7 @@ import type { Topic } from '../../plan/topic.js';
 import { decodeRecord, valueEncoder } from '../../plan/topic-codec.js';
 import { encodeKeyFor } from '../../plan/topic-keys.js';
 import { timeReader } from '../../time/event-time.js';
-import type { Entry } from './entry.js';
+import { type Entry, isTooLongToParse } from './entry.js';
 import { looseName } from './fields.js';
 
 const readTime = timeReader({});
@@ -44,6 +44,10 @@ export function recordMaker(rules: RecordRules): (entry: Entry, now: number) => 
     const headers: Header[] = [[LINE_HEADER, Buffer.from(place)]];
     let { fault } = entry;
     let record: LogRecord = { offset: 0, timestamp: now, key: null, value: entry.bytes, headers };
+    if (isTooLongToParse(entry))
+      return rules.derivesKey || rules.keyField || rules.isEnveloped
+        ? { ...record, key: Buffer.from(place) }
+        : record;
     try {
       const { key, value, time = now } = partsOf(entry);
       record = { offset: 0, timestamp: time, key: keyBytes(rules.topic, key), value, headers };

@@ -202,3 +202,13 @@ it('refuses a line with no end before it fills memory', async () => {
   const endless = gzipSync(Buffer.alloc(40 * 1024 * 1024, 'x'), { level: 1 });
   await expect(read('a.gz', endless, { format: 'text' })).rejects.toThrow('runs past 32 MB');
 });
+
+it('keeps the empty lines of a quoted cell, and gives up on a quote that stays open', async () => {
+  const schema = z.object({ a: z.string(), b: z.string() });
+  const long = `x${'\n'.repeat(40_000)}\r\ny${'z'.repeat(70_000)}\n\nz`;
+  const text = `a,b\n\n \n"${long}",1\n\n"open,2\n${'c,3\n'.repeat(70_000)}`;
+  const [first, open, ...rest] = await read('a.csv', text, { schema });
+  expect([first.line, first.row]).toEqual([4, { a: long.replace('\r', ''), b: '1' }]);
+  expect([open.line, open.fault]).toEqual([40_009, expect.stringContaining('never closed')]);
+  expect([rest.length, rest.at(-1).line]).toEqual([70_000, 110_009]);
+});
