@@ -42,7 +42,7 @@ export function combineSessions(
       aggregator.mutates ? cloneValue(row.value) : row.value,
     );
     if (aggregator.mutates) keepInPart(context, row.value);
-    else if (!burst) keepInPart(context, accumulator);
+    if (!burst) keepInPart(context, accumulator);
     if (!burst) {
       const part = partOf(row, accumulator, aggregator.mutates);
       bursts.set(row.id!, Object.assign(part, { start: time }));

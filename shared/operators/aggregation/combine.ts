@@ -63,7 +63,7 @@ export class Combiner implements Operator {
           aggregator.mutates ? cloneValue(row.value) : row.value,
         );
         if (aggregator.mutates) keepInPart(this.context, row.value);
-        else if (!part) keepInPart(this.context, accumulator);
+        if (!part) keepInPart(this.context, accumulator);
         if (!part) {
           parts.set(row.id!, partOf(row, accumulator, aggregator.mutates));
           continue;
@@ -128,7 +128,7 @@ export class Combiner implements Operator {
   }
 }
 
-/** Counts what a part keeps until the batch ends: each row's value, or else its accumulator. */
+/** Counts what a part keeps until the batch ends: its accumulator, and any rows. */
 export function keepInPart({ footprint }: StepContext, value: unknown): void {
   footprint.keep(ITEM_BYTES + footprint.weigh(value));
 }
