@@ -17,7 +17,7 @@ export function readBatch(
   from = baseOffset,
   limit = batch.count,
 ): LogRecord[] {
-  const reader = new Reader(batch.bytes);
+  const reader = new RecordReader(batch.bytes);
   const records: LogRecord[] = [];
   for (let i = 0; i < batch.count && records.length < limit; i++) {
     const end = reader.varint() + reader.position;
@@ -50,7 +50,7 @@ export function readBatch(
   return records;
 }
 
-class Reader {
+export class RecordReader {
   position = 0;
 
   constructor(private readonly bytes: Buffer) {}
@@ -98,6 +98,6 @@ class Reader {
   }
 }
 
-function damaged(): Error {
+export function damaged(): Error {
   return new RangeError('A record batch is damaged: a record does not have its stated length.');
 }

@@ -40,5 +40,5 @@ it('reads an lz4 frame that has a content size and block checksums', async () =>
   const packedBlock = '0a000000 11 63 0100 50 6465666768 ffffffff';
   const frame = `${header} ${storedBlock} ${packedBlock} 00000000`.replaceAll(' ', '');
   const decompress = await decompressor(CODECS.lz4);
-  expect(decompress(Buffer.from(frame, 'hex')).toString()).toBe('abccccccdefgh');
+  expect([...decompress(Buffer.from(frame, 'hex'))].join('')).toBe('abccccccdefgh');
 });

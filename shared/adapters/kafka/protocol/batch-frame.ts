@@ -1,4 +1,5 @@
 import { createCRC32, type IHasher } from 'hash-wasm';
+import { type Piece, piecesOf } from '../../../formats/batch-pieces.js';
 import type { RecordBatch } from '../../../formats/records.js';
 import type { Compression } from '../types.js';
 import { CODECS, compress, decompressor } from './compression.js';
@@ -95,13 +96,23 @@ export class Frame {
     return this.attributes & FLAGS.appendTime ? this.time(AT.maxTime) : undefined;
   }
 
+  get isCompressed(): boolean {
+    return (this.attributes & FLAGS.codec) !== CODECS.none;
+  }
+
+  /** The records of a compressed batch. */
+  async inflate(): Promise<AsyncIterator<Piece>> {
+    const decompress = await decompressor(this.attributes & FLAGS.codec);
+    const batch = await this.open();
+    return piecesOf(batch, this.baseOffset, decompress(batch.bytes));
+  }
+
+  /** Its records as they are stored. */
   async open(): Promise<RecordBatch> {
     if ((await crc32c(this.bytes.subarray(AT.attributes))) !== this.bytes.readUInt32BE(AT.crc)) {
       throw new Error('its checksum is wrong');
     }
-    const codec = this.attributes & FLAGS.codec;
-    const stored = this.bytes.subarray(HEADER_BYTES);
-    const bytes = codec === CODECS.none ? stored : (await decompressor(codec))(stored);
+    const bytes = this.bytes.subarray(HEADER_BYTES);
     const { count } = this;
     return { count, baseTime: this.time(AT.baseTime), maxTime: this.time(AT.maxTime), bytes };
   }

@@ -4,6 +4,7 @@ import { changed, type LogRecord, sizeOf } from '../../../formats/records.js';
 import { type Frame, framesOf } from '../protocol/batch-frame.js';
 import type { AbortedTransaction, Fetched } from '../protocol/fetch.js';
 import { restoreTime } from '../timestamps.js';
+import { inflatedFrom } from './inflated.js';
 
 const ABORT_MARKER = 0;
 
@@ -41,10 +42,23 @@ export class Page {
   private async take(frame: Frame): Promise<boolean> {
     if (this.isFull) return false;
     const { records, limit } = this;
-    const { appendTime } = frame;
-    const room = limit.records - records.length;
+    const { appendTime, baseOffset } = frame;
     // One more than there is room for shows whether the batch goes on.
-    for (const stored of readBatch(await frame.open(), frame.baseOffset, this.next, room + 1)) {
+    const wanted = (): number => limit.records - records.length + 1;
+    if (frame.isCompressed) {
+      for await (const piece of inflatedFrom(frame, this.next))
+        if (!this.takeAll(piece.read(this.next, wanted()), appendTime)) return false;
+    } else {
+      const all = readBatch(await frame.open(), baseOffset, this.next, wanted());
+      if (!this.takeAll(all, appendTime)) return false;
+    }
+    this.isFull = records.length >= limit.records || this.bytes >= limit.bytes;
+    return true;
+  }
+
+  private takeAll(all: readonly LogRecord[], appendTime: number | undefined): boolean {
+    const { records, limit } = this;
+    for (const stored of all) {
       const stamped =
         appendTime === undefined ? stored : changed(stored, { timestamp: appendTime });
       const record = restoreTime(stamped);
@@ -56,7 +70,6 @@ export class Page {
       records.push(record);
       this.next = record.offset + 1;
     }
-    this.isFull = records.length >= limit.records || this.bytes >= limit.bytes;
     return true;
   }
 }
