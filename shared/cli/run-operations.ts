@@ -1,6 +1,9 @@
 import { EmbeddedLog } from '../adapters/embedded/embedded-log.js';
+import { readManifest } from '../engine/control/manifest.js';
+import { OTHER_DEPLOYMENT, refuseOthers, takeOver } from '../engine/control/ownership.js';
 import { pause, type ResumeOptions, resume } from '../engine/control/pause.js';
 import { previewRebuild, type RebuildOptions, rebuild } from '../engine/control/rebuild.js';
+import { HeadraceError } from '../errors.js';
 import type { Services } from '../hosts/services/open.js';
 import type { Plan } from '../plan/plan.js';
 import type { ScopeOptions } from './commands/pause.js';
@@ -50,6 +53,29 @@ export function runRebuild(app: string, options: RebuildCommandOptions): Promise
     ] as const;
     for (const [verb, names] of lines)
       if (names.length > 0) await print(`${verb} ${names.join(', ')}.`);
+  });
+}
+
+export function runTakeOver(app: string, options: DataOptions & { yes?: boolean }): Promise<void> {
+  return withSession(app, options, async ({ engine: { environment }, services }) => {
+    const name = `"${environment.plan.app}"`;
+    await services.ensureState();
+    const manifest = (await readManifest(environment))?.manifest;
+    const refusal = await refuseOthers(environment, manifest).then(
+      () => undefined,
+      (error: unknown) => {
+        if (error instanceof HeadraceError && error.code === OTHER_DEPLOYMENT) return error;
+        throw error;
+      },
+    );
+    if (!refusal) return print(`No other deployment has the topics of ${name}.`);
+    if (!options.yes) {
+      const warning = 'That stops the other deployment for good, so it needs --yes.';
+      throw new HeadraceError('usage', 'NOT_CONFIRMED', `${refusal.message} ${warning}`);
+    }
+    await takeOver(environment, manifest);
+    await print(`The topics of ${name} now belong to this deployment.`);
+    if (!manifest || manifest.isLost) await print('It has no state. Run "headrace rebuild".');
   });
 }
 

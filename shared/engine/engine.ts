@@ -78,7 +78,15 @@ export class Engine {
   }
 
   /** Runs `work` on the current deployment, and again on the next if it is superseded meanwhile. */
-  async use<T>(work: (deployment: Deployment) => Promise<T>): Promise<T> {
+  use<T>(work: (deployment: Deployment) => Promise<T>): Promise<T> {
+    return this.read(async (deployment) => {
+      await deployment.confirmClaim();
+      return work(deployment);
+    });
+  }
+
+  /** The same for work that only reads state, and so needs neither the broker nor a claim on it. */
+  async read<T>(work: (deployment: Deployment) => Promise<T>): Promise<T> {
     const { runtime } = this.environment;
     for (let reopenings = 0; ; reopenings++) {
       const opening = this.open();

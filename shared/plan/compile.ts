@@ -1,4 +1,4 @@
-import { ownName, planError } from './names.js';
+import { deadLetterTopicOf, planError } from './names.js';
 import type { Node } from './nodes.js';
 import type { Plan, SinkPlan, Stage, StorePlan, TopicPlan } from './plan.js';
 import { operationsOf, stagesOf } from './stages.js';
@@ -13,7 +13,7 @@ export interface Outline {
 
 export function compile({ app, partitions, pipelines, nodes }: Outline): Plan {
   const stages = stagesOf(app, nodes);
-  const deadLetterTopic = ownName(app, 'dead-letters');
+  const deadLetterTopic = deadLetterTopicOf(app);
   const topics = [
     ...userTopics(nodes),
     ...stages.filter((stage) => !stage.source).map((stage) => ownTopic(stage.topic, 'internal')),

@@ -33,6 +33,19 @@ export function setApart(name: string, parts: readonly string[]): string {
   return `${name}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 8)}`;
 }
 
+export function deadLetterTopicOf(app: string): string {
+  return ownName(app, 'dead-letters');
+}
+
+/** The other apps that `ownName` could give this name to. What follows an app's name has a `-`. */
+export function rivalApps(app: string, name: string): string[] {
+  const parts = name.split('-');
+  return parts
+    .slice(2)
+    .map((_, place) => parts.slice(0, place + 1).join('-'))
+    .filter((rival) => rival !== app.toLowerCase() && NAME.test(rival));
+}
+
 /** Lower case, because Event Hubs lowers the names of hubs. */
 export function ownName(app: string, name: string): string {
   return `${app}-${name}`.toLowerCase().replace(/[-_]$/, '$&0');

@@ -30,7 +30,7 @@ export interface StateClient {
 export function stateClient(engine: Engine | (() => Promise<Engine>)): StateClient {
   const use = async <T>(read: (deployment: Deployment) => Promise<T>): Promise<T> => {
     try {
-      return await (typeof engine === 'function' ? await engine() : engine).use(read);
+      return await (typeof engine === 'function' ? await engine() : engine).read(read);
     } catch (error) {
       throw error instanceof Refusal ? new HeadraceError('usage', 'BAD_KEY', error.message) : error;
     }

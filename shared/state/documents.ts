@@ -24,6 +24,8 @@ export interface Documents {
   delete(partition: string, id: string): Promise<void>;
   /** The ids in a partition, in any order. */
   list(partition: string): Promise<string[]>;
+  /** Where they are kept, in words for a person. It tells one deployment's store from another's. */
+  location?(): string;
   /** Request units that calls on this partition have cost this process so far. */
   requestUnits(partition: string): number;
 }

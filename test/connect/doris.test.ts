@@ -35,7 +35,7 @@ describe.each(Object.entries(STYLES))('change data as %s', (_, change) => {
     const world = await worldOf(dorisConfig(doris));
     await world.send('rows', batch);
     expect(doris.rows('shop.rows')).toEqual([{ id: 2, q: 9 }]);
-    expect(await world.records(world.app.plan.deadLetterTopic)).toEqual([]);
+    expect(await world.letters()).toEqual([]);
   });
 
   it('with deletes off, keeps each version in a duplicate-key table', async () => {
@@ -43,7 +43,7 @@ describe.each(Object.entries(STYLES))('change data as %s', (_, change) => {
     const world = await worldOf(dorisConfig(doris, { 'enable.delete': 'false' }));
     await world.send('rows', batch);
     expect(doris.rows('shop.rows').map(({ q }) => q)).toEqual([5, 6, 9]);
-    expect(await world.records(world.app.plan.deadLetterTopic)).toEqual([]);
+    expect(await world.letters()).toEqual([]);
   });
 
   it('never replays a change over a later one', async () => {

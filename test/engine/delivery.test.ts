@@ -93,7 +93,8 @@ describe('a delivery', () => {
     await world.drain();
     expect(await world.values('copies')).toEqual([1, 1, 1, 1]);
     expect(await world.store('sums')).toEqual({ a: 2 });
-    expect(await world.records(chain.plan.deadLetterTopic)).toHaveLength(2);
+    const written = await world.records(chain.plan.deadLetterTopic);
+    expect(written.filter(({ value }) => value)).toHaveLength(2);
     expect(await world.letters()).toHaveLength(1);
   });
 
@@ -121,7 +122,7 @@ describe('a delivery', () => {
       ]);
       expect(letters[0]!.value!.toString() === huge).toBe(true);
       const parts = await world.records(world.app.plan.deadLetterTopic);
-      expect(Math.max(...parts.map(({ value }) => value!.length))).toBeLessThan(1_040_000);
+      expect(Math.max(...parts.map(({ value }) => value?.length ?? 0))).toBeLessThan(1_040_000);
     },
   );
 });

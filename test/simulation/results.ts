@@ -27,7 +27,9 @@ export async function resultsOf(cluster: Cluster): Promise<Results> {
   if (hasTransactions) {
     const letters = [];
     for await (const { letter } of scanLetters({ log: broker, plan })) letters.push(letter);
-    const written = await recordsIn(cluster, plan.deadLetterTopic);
+    const written = (await recordsIn(cluster, plan.deadLetterTopic)).filter(
+      ({ headers }) => headers[0]?.[0] !== 'headrace-claim',
+    );
     expectSame('The count of dead letters', [written.length], [letters.length]);
   }
 

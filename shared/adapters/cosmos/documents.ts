@@ -66,6 +66,10 @@ export class CosmosDocuments implements Documents {
     return this.#container.queryPartition({ query, parameters }, partition);
   }
 
+  location(): string {
+    return this.#container.place;
+  }
+
   requestUnits(partition: string): number {
     return this.#units.get(partition) ?? 0;
   }

@@ -13,7 +13,10 @@ export class EmbeddedDocuments implements Documents {
   private readonly catalog: Table<number>;
   private readonly spent = new Map<string, number>();
 
-  constructor(private readonly storage: Storage) {
+  constructor(
+    private readonly storage: Storage,
+    private readonly place: string,
+  ) {
     this.documents = storage.table('documents');
     this.catalog = storage.table('catalog');
   }
@@ -57,6 +60,10 @@ export class EmbeddedDocuments implements Documents {
     const ids = this.storage.read(() => this.documents.ids(partition));
     this.charge(partition, readUnits(ids.join().length));
     return ids;
+  }
+
+  location(): string {
+    return this.place;
   }
 
   requestUnits(partition: string): number {

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Log } from '../../engine/log.js';
 import type { Documents } from '../../state/documents.js';
 import { EmbeddedContainers } from './containers.js';
@@ -24,7 +25,7 @@ export async function openEmbedded(dir: string): Promise<Embedded> {
   const storage = await openStorage(dir);
   return {
     log: new EmbeddedLog(storage),
-    documents: new EmbeddedDocuments(storage),
+    documents: new EmbeddedDocuments(storage, `the folder ${resolve(dir)}`),
     containers: new EmbeddedContainers(storage),
     close: () => storage.close(),
   };

@@ -14,6 +14,7 @@ import { rebuildCommand } from './rebuild.js';
 import { resumeCommand } from './resume.js';
 import { runCommand } from './run.js';
 import { statusCommand } from './status.js';
+import { takeOverCommand } from './take-over.js';
 import { workerCommand } from './worker.js';
 
 /** In the order of the help. Each loads its heavy code only when it runs. */
@@ -34,4 +35,5 @@ export const commands: readonly ((program: Command) => void)[] = [
   pauseCommand,
   resumeCommand,
   rebuildCommand,
+  takeOverCommand,
 ];

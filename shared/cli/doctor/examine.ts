@@ -5,7 +5,10 @@ import { CopyInto } from '../../adapters/doris/copy-into.js';
 import type { DorisConnection } from '../../adapters/doris/index.js';
 import { StreamLoad } from '../../adapters/doris/stream-load.js';
 import { SchemaRegistry } from '../../adapters/schema-registry/registry.js';
+import { checkOwnership } from '../../engine/control/manifest.js';
+import type { Place } from '../../engine/control/ownership.js';
 import { Engine } from '../../engine/engine.js';
+import { isStop } from '../../engine/task/signals.js';
 import { functionsFaults, hostFileFaults } from '../../hosts/azure/start-up.js';
 import { missingServices } from '../../hosts/services/connect.js';
 import { type Credential, defaultCredential } from '../../hosts/services/identity.js';
@@ -86,22 +89,37 @@ async function examineServices(
   const targets = new Targets(plan, settings, credential);
   const log = settings.log && (await openLog(settings.log, credential));
   try {
-    const [topics, containers, ...others] = await Promise.all([
+    const containers = cosmos ? await examineCosmos(plan, cosmos, targets, fix) : [];
+    const documents =
+      cosmos && targets.account(cosmos).documents(cosmos.database, cosmos.container);
+    // Before any topic is created under a name that may be another's.
+    const owner =
+      log && documents && isSound(containers) ? await ownerFaults({ plan, log, documents }) : [];
+    if (owner.length > 0) return [...containers, ...owner];
+    const [topics, ...others] = await Promise.all([
       log ? check('topics', () => checkTopics(plan, settings, log, fix)) : [],
-      cosmos ? examineCosmos(plan, cosmos, targets, fix) : [],
       env.SCHEMA_REGISTRY_URL ? check('registry', () => checkRegistry(env)) : [],
       ...plan.sinks
         .filter(({ target }) => target.address.kind === 'doris')
         .map(({ target }) => check('doris', () => checkTable(target, settings))),
     ]);
     const findings = [...topics, ...containers, ...others.flat()];
-    if (!log || !cosmos || !isSound([...topics, ...containers])) return findings;
-    const documents = targets.account(cosmos).documents(cosmos.database, cosmos.container);
+    if (!log || !documents || !isSound([...topics, ...containers])) return findings;
     const { environment } = new Engine({ plan, log, documents, connections: targets });
     return [...findings, ...(await check('state', () => checkState(environment)))];
   } finally {
     await Promise.all([log?.close(), targets.close()]);
   }
+}
+
+/** A broker that does not answer is left to the check of the topics. */
+function ownerFaults(place: Place): Promise<Finding[]> {
+  return check('state', async () => {
+    await checkOwnership(place).catch((error: unknown) => {
+      if (isStop(error)) throw error;
+    });
+    return [];
+  });
 }
 
 async function examineCosmos(

@@ -39,13 +39,14 @@ export async function checkContainer(
 export async function checkState(environment: Environment): Promise<Remark[]> {
   const { plan, log } = environment;
   const stored = await readManifest(environment);
-  const manifest = stored?.manifest ?? (await beginManifest(environment));
+  const hasState = stored && !(stored.manifest.isLost && !stored.manifest.rebuild);
+  const manifest = hasState ? stored.manifest : await beginManifest(environment);
   if (manifest.isLost) return [fault(LOST)];
   if (manifest.rebuild)
     return [
       fault('A rebuild has not finished. Unless it is running now, run "headrace rebuild" again.'),
     ];
-  if (!stored) return [ok('The app has not run here yet.')];
+  if (!hasState) return [ok('The app has not run here yet.')];
   const remarks = differences(plan, manifest).map(({ text }) =>
     fault(`${text} Undo the change, or run "headrace rebuild".`),
   );

@@ -2,7 +2,8 @@ import { HeadraceError } from '../../errors.js';
 import type { Stage } from '../../plan/plan.js';
 import type { Environment } from '../environment.js';
 import { Superseded, stop } from '../task/signals.js';
-import { refuseIncompatible } from './plan-check.js';
+import { holdClaim, type Place, refuseOthers } from './ownership.js';
+import { refuseIncompatible, sinkOf } from './plan-check.js';
 
 const MANIFEST_ID = 'manifest';
 const FORMAT = 1;
@@ -21,6 +22,8 @@ export interface StageRecord {
   readonly floors?: readonly number[] | undefined;
   /** Stores that a rebuild took out of this epoch. Their keys can never be written again. */
   readonly droppedStores?: readonly string[] | undefined;
+  /** The sink that it writes, if that is named after its place. Two places can give one name. */
+  readonly sink?: { readonly name: string; readonly place: string } | undefined;
   /** A rebuild has removed the stage. The record stays, so that its late messages are known. */
   readonly isDropped?: boolean | undefined;
 }
@@ -52,6 +55,8 @@ export interface Manifest {
   readonly createdAt: number;
   /** The log shows that the app has run before, but its state was not there. */
   readonly isLost: boolean;
+  /** Its names on the log have been claimed. Absent in state that is older than claims. */
+  readonly isClaimed?: boolean | undefined;
   readonly stages: Readonly<Record<string, StageRecord>>;
   readonly stores: Readonly<Record<string, StoreRecord>>;
   readonly rebuild?: RebuildRecord | undefined;
@@ -79,7 +84,7 @@ export function statePartition(
 export async function readManifest({
   documents,
   plan,
-}: Environment): Promise<{ manifest: Manifest; etag: string } | undefined> {
+}: Place): Promise<{ manifest: Manifest; etag: string } | undefined> {
   const document = await documents.read(plan.app, MANIFEST_ID);
   if (!document) return undefined;
   const manifest = JSON.parse(document.body) as Manifest;
@@ -90,7 +95,15 @@ export async function readManifest({
   );
 }
 
-/** Swaps in what `edit` makes of the manifest, unless it returns the one that it was given. */
+/** Throws if the app's names on the log are another deployment's. It only reads. */
+export async function checkOwnership(place: Place): Promise<void> {
+  await refuseOthers(place, (await readManifest(place))?.manifest);
+}
+
+/**
+ * Swaps in what `edit` makes of the manifest, unless it returns the one that it was given. Only the
+ * deployment that holds the claim to the app's names gets that far.
+ */
 export async function updateManifest(
   environment: Environment,
   edit: (current: Manifest | undefined) => Promise<Manifest>,
@@ -101,7 +114,8 @@ export async function updateManifest(
     const found = await readManifest(environment);
     const edited = await edit(found?.manifest);
     if (edited === found?.manifest) return edited;
-    const next = { ...edited, version: (found?.manifest.version ?? 0) + 1 };
+    await holdClaim(environment, found?.manifest);
+    const next = { ...edited, isClaimed: true, version: (found?.manifest.version ?? 0) + 1 };
     const body = JSON.stringify(next);
     const reply = await (found
       ? documents.replace(plan.app, MANIFEST_ID, body, found.etag)
@@ -123,7 +137,11 @@ export async function openManifest(
   const { plan } = environment;
   const manifest = await updateManifest(environment, async (current) => {
     if (!current) return beginManifest(environment);
-    if (current.isLost) return current;
+    if (current.isLost) {
+      // The settings may name another broker by now.
+      const begun = await beginManifest(environment);
+      return begun.isLost || current.rebuild ? current : begun;
+    }
     refuseIncompatible(plan, current);
     return extend(environment, current, checkPartitions);
   });
@@ -141,22 +159,28 @@ export async function confirmManifest(environment: Environment, manifest: Manife
     throw new Superseded();
 }
 
+/** The same with a swap, which unlike a read cannot be stale. */
+export async function proveManifest(environment: Environment, manifest: Manifest): Promise<void> {
+  const { documents, plan } = environment;
+  const found = await readManifest(environment);
+  if (
+    found?.manifest.createdAt !== manifest.createdAt ||
+    found.manifest.version !== manifest.version
+  )
+    throw new Superseded();
+  const body = JSON.stringify(found.manifest);
+  if (typeof (await documents.replace(plan.app, MANIFEST_ID, body, found.etag)) !== 'object')
+    throw new Superseded();
+}
+
 /** If a stale read hid the manifest, creating this one fails, whatever it says. */
 export async function beginManifest(environment: Environment): Promise<Manifest> {
-  const { log, plan, runtime } = environment;
-  const traces = await Promise.all([
-    ...plan.topics
-      .filter(({ role }) => role !== 'user')
-      .map(async ({ name }) => (await log.bounds(name)).some(({ end }) => end > 0)),
-    ...plan.stages.map(async ({ group, topic }) =>
-      (await log.groupOffsets(group, topic)).some((offset) => (offset ?? 0) > 0),
-    ),
-  ]);
+  const { hasRun } = await refuseOthers(environment, undefined);
   const empty = {
     format: FORMAT,
     version: 0,
-    createdAt: runtime.now(),
-    isLost: traces.includes(true),
+    createdAt: environment.runtime.now(),
+    isLost: hasRun,
     stages: {},
     stores: {},
   };
@@ -175,9 +199,11 @@ async function extend(
       const known = recordOf(current, stage.name);
       if (!known) return [[stage.name, await beginStage(environment, stage, now)]];
       const count = checkPartitions && stage.source ? await partitionsOf(log, stage.topic) : 0;
-      if (count <= known.starts.length) return [];
+      const sink = sinkOf(plan, stage);
+      if (count <= known.starts.length)
+        return sink?.name === known.sink?.name ? [] : [[stage.name, { ...known, sink }]];
       const starts = Array.from({ length: count }, (_, partition) => known.starts[partition] ?? 0);
-      return [[stage.name, { ...known, starts, isRepartitioned: true }]];
+      return [[stage.name, { ...known, sink, starts, isRepartitioned: true }]];
     }),
   );
   const storeChanges = plan.stores
@@ -188,7 +214,7 @@ async function extend(
       name,
       { stages, shape, since: current.version > 0 ? now : undefined },
     ]);
-  if (current.version > 0 && stageChanges.flat().length + storeChanges.length === 0) return current;
+  if (current.isClaimed && stageChanges.flat().length + storeChanges.length === 0) return current;
   return {
     ...current,
     stages: { ...current.stages, ...Object.fromEntries(stageChanges.flat()) },
@@ -228,5 +254,6 @@ export async function beginStage(
     isSource: source !== undefined,
     starts,
     isRepartitioned: false,
+    sink: sinkOf(plan, stage),
   };
 }

@@ -1,4 +1,5 @@
-import type { Plan } from '../../plan/plan.js';
+import type { Plan, Stage } from '../../plan/plan.js';
+import { operationsOf } from '../../plan/stages.js';
 import { stop } from '../task/signals.js';
 import type { Manifest, StageRecord, StoreRecord } from './manifest.js';
 
@@ -42,6 +43,14 @@ export function refuseIncompatible(plan: Plan, manifest: Manifest): void {
   );
 }
 
+/** A connector's sink is named after its topic, so that its table can change. */
+export function sinkOf({ connector }: Plan, { steps }: Stage): StageRecord['sink'] {
+  const [operation] = connector ? [] : operationsOf(steps, 'sink');
+  if (!operation) return undefined;
+  const { database, name } = operation.target.address;
+  return { name: operation.sink, place: `${database}/${name}` };
+}
+
 function storeDifference(
   plan: Plan,
   name: string,
@@ -68,7 +77,7 @@ function storeDifference(
 function stageDifference(
   plan: Plan,
   name: string,
-  { topic, isSource, isDropped, starts, droppedStores }: StageRecord,
+  { topic, isSource, isDropped, starts, droppedStores, sink }: StageRecord,
 ): Difference | undefined {
   const stage = plan.stages.find((each) => each.name === name);
   const differs = (text: string): Difference => ({ stages: [name], isRemoval: !stage, text });
@@ -86,6 +95,11 @@ function stageDifference(
   if (!isSource && (plan.partitions ?? starts.length) !== starts.length)
     return differs(
       `The state of "${name}" is in ${starts.length} partitions, but the code asks for ${plan.partitions}.`,
+    );
+  const now = sinkOf(plan, stage);
+  if (sink && now && sink.place !== now.place && (sink.name === now.name || !isSource))
+    return differs(
+      `The stage "${name}" may hold rows for ${sink.place}, but the code has it write ${now.place}. Of two sinks with like names, keep the older one first.`,
     );
   const returned = plan.stores.find(
     (store) => droppedStores?.includes(store.name) && store.stages.includes(name),

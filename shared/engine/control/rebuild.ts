@@ -4,6 +4,7 @@ import type { Environment } from '../environment.js';
 import { Superseded, stop } from '../task/signals.js';
 import {
   beginManifest,
+  checkOwnership,
   type Manifest,
   openManifest,
   type RebuildRecord,
@@ -43,6 +44,7 @@ export async function rebuild(
   environment: Environment,
   options: RebuildOptions = {},
 ): Promise<Rebuilt> {
+  await checkOwnership(environment);
   const begun = await untilCurrent(environment, () => begin(environment, options));
   return complete(environment, begun, options);
 }
@@ -77,6 +79,7 @@ export async function previewRebuild(
   { pipeline, from, report }: RebuildOptions = {},
 ): Promise<Rebuilt> {
   const { plan } = environment;
+  await checkOwnership(environment);
   const current = (await readManifest(environment))?.manifest ?? (await beginManifest(environment));
   const stages = chooseStages(plan, current, { pipeline, from });
   for (const line of await missingInput(environment, current, {

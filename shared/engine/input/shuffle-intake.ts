@@ -25,7 +25,7 @@ export async function takeMessages(batch: Batch, unread: Unread): Promise<Flow> 
   for (; taken < unread.records.length && !portion.isFull; taken++) {
     const record = unread.records[taken]!;
     const message = openMessage(record.value);
-    if (!message) {
+    if (!message || (await batch.deployment.isForeign(message.envelope))) {
       refuseStranger(batch, record);
       continue;
     }
@@ -66,8 +66,7 @@ export async function takeMessages(batch: Batch, unread: Unread): Promise<Flow> 
 }
 
 function isNext({ deployment, state, stage, home }: Batch, envelope: Envelope): boolean {
-  const epoch = deployment.manifest.stages[envelope.stage]?.epoch;
-  if (epoch === undefined || envelope.epoch > epoch) throw new Superseded();
+  const { epoch } = deployment.manifest.stages[envelope.stage]!;
   const last = numberFor(state.received, envelope.stage, envelope.partition) ?? 0;
   if (envelope.epoch < epoch || envelope.number <= last) return false;
   if (envelope.number === last + 1) return true;
@@ -97,7 +96,7 @@ function refuseStranger(batch: Batch, record: LogRecord): void {
   const origin = { ...batch.home, offset: record.offset, order: 0, record };
   const refusal = new Refusal(
     'undecodable',
-    `"${batch.home.topic}" is an internal topic, and only Headrace may write to it.`,
+    `"${batch.home.topic}" is an internal topic, and only this deployment may write to it. Stop the program, or the other deployment of the app, that wrote this record.`,
   );
   batch.outbox.deadLetter(
     batch.stage.steps[0]!,

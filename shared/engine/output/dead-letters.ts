@@ -8,7 +8,7 @@ import { encodeRow } from '../../operators/row-codec.js';
 import type { Step } from '../../plan/plan.js';
 import { encodeRecordKey } from '../../plan/topic-codec.js';
 
-const LETTER_HEADER = 'headrace-letter';
+export const LETTER_HEADER = 'headrace-letter';
 const ROW_HEADER = 'headrace-row';
 const PART_HEADER = 'headrace-part';
 const FORMAT = 1;

@@ -33,7 +33,7 @@ export function isRepeat(
   place: Place,
   highest: Record<string, number>,
 ): boolean {
-  const id = record.headers.findLast(([name]) => name === ID_HEADER)?.[1]?.toString('latin1');
+  const id = idOf(record);
   if (id === undefined) return false;
   const [writer = '', code, digits] = id.split(':');
   const number = Number(digits);
@@ -41,6 +41,14 @@ export function isRepeat(
   if (number <= (highest[writer] ?? 0)) return true;
   highest[writer] = number;
   return false;
+}
+
+export function writerOf(record: LogRecord): string | undefined {
+  return idOf(record)?.split(':')[0];
+}
+
+function idOf({ headers }: LogRecord): string | undefined {
+  return headers.findLast(([name]) => name === ID_HEADER)?.[1]?.toString('latin1');
 }
 
 function placeCode({ topic, partition }: Place): string {

@@ -1,4 +1,5 @@
 import { flushSinks } from '../../engine/control/drain.js';
+import { checkOwnership } from '../../engine/control/manifest.js';
 import { Engine } from '../../engine/engine.js';
 import type { Tuning } from '../../engine/environment.js';
 import { HeadraceError } from '../../errors.js';
@@ -45,6 +46,7 @@ export class Runner {
 
   /** Creates its topics, and refuses a configuration that does not fit its state. */
   async prepare(): Promise<void> {
+    await checkOwnership(this.engine.environment);
     await this.#createTopics();
     await this.engine
       .use(async () => {})

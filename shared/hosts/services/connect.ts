@@ -1,6 +1,7 @@
 import { stateContainer } from '../../adapters/cosmos/index.js';
 import type { EmbeddedContainers } from '../../adapters/embedded/containers.js';
 import type { Embedded } from '../../adapters/embedded/lmdb.js';
+import { checkOwnership } from '../../engine/control/manifest.js';
 import type { Log } from '../../engine/log.js';
 import type { Connections } from '../../engine/sink.js';
 import { HeadraceError } from '../../errors.js';
@@ -19,7 +20,9 @@ export interface Services {
   readonly connections: Connections;
   /** Where an embedded store keeps the rows of sinks that have no real service. */
   readonly containers?: EmbeddedContainers | undefined;
-  /** Creates the topics and containers that are missing. */
+  /** Creates the state container, if it is missing. */
+  ensureState(): Promise<void>;
+  /** Creates the topics and containers that are missing, unless the topics are another deployment's. */
   ensureResources(): Promise<void>;
   close(): Promise<void>;
 }
@@ -51,8 +54,11 @@ export async function connectServices(
     documents: storage.documents,
     connections: targets,
     containers: embedded?.containers,
+    ensureState: async () => storage.ensureState?.(),
     async ensureResources() {
-      await Promise.all([storage.log.createTopics(topics), storage.ensureState?.()]);
+      await storage.ensureState?.();
+      await checkOwnership({ plan, ...storage });
+      await storage.log.createTopics(topics);
       await targets.ensureContainers();
     },
     async close() {

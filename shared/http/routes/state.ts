@@ -36,7 +36,7 @@ export function stateRoutes(engine: Engine): Route[] {
       path: '/state/:store',
       handle({ params: { store = '' }, query }) {
         const { key, from, to, prefix, ...rest } = queryOf(query, PageQuery);
-        return engine.use(async (deployment) => {
+        return engine.read(async (deployment) => {
           const keys = await selectKeys(deployment, store, { key, from, to, prefix });
           return json(await readPage(deployment, store, { ...keys, ...rest }));
         });
@@ -47,7 +47,7 @@ export function stateRoutes(engine: Engine): Route[] {
       path: '/state/:store/*key',
       async handle({ params: { store = '', key = '' }, query }) {
         const times = queryOf(query, Times);
-        const row = await engine.use((deployment) => findRow(deployment, store, key, times));
+        const row = await engine.read((deployment) => findRow(deployment, store, key, times));
         return row ? json(row) : problem(404, 'NO_ROW', `"${store}" has no row for this key.`);
       },
     },

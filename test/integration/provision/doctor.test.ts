@@ -89,7 +89,7 @@ describe('doctor', () => {
     );
     const elsewhere = { fix: true, settings: { HEADRACE_COSMOS_CONTAINER: 'other' } };
     expect(await messages('fault', elsewhere)).toEqual(
-      matching(/has run before, but its state is not in this container/),
+      matching(/belong to another deployment.*headrace\/state.*headrace\/other/),
     );
   });
 
