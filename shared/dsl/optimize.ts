@@ -1,4 +1,5 @@
 import type { OperationOf } from '../plan/nodes.js';
+import { readByCurrentSchemas } from './current-schemas.js';
 import type { Draft, Graph } from './graph.js';
 import { fuseDirectSinks } from './outputs.js';
 
@@ -15,6 +16,7 @@ export function optimize(graph: Graph): void {
       combineAtSender(graph, node, aggregate);
     }
   }
+  readByCurrentSchemas(graph);
 }
 
 const isView = ({ operation }: Draft): boolean =>

@@ -71,6 +71,8 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
       : historyTable(operation, operation.history, context),
   tableFilter: tableView,
   tableMap: tableView,
+  conform: ({ read: to, isTable }, context) =>
+    isTable ? tableView({ kind: 'tableMap', to }, context) : map({ kind: 'map', to }, context),
   hiddenRows,
   toStream,
   latest: () => ({ process: latestOf }),

@@ -10,6 +10,9 @@ export type Joiner = (left: unknown, right: unknown) => unknown;
 export type JoinType = 'inner' | 'left' | 'outer';
 export type Emit = 'latest' | 'each' | 'final';
 
+/** Gives a value that was stored as its topic's schema now has it, or throws a `Refusal`. */
+export type Reading = (stored: unknown) => unknown;
+
 /** What a `process` handler returns. */
 export interface ProcessResult<S, E> {
   /** The key's new state. Null deletes it. */
@@ -101,6 +104,7 @@ export type Operation =
   | { readonly kind: 'group'; readonly keyOf: Callback | undefined }
   | { readonly kind: 'tableFilter'; readonly test: Callback }
   | { readonly kind: 'tableMap'; readonly to: Callback }
+  | { readonly kind: 'conform'; readonly read: Reading; readonly isTable: boolean }
   | { readonly kind: 'toStream' }
   | { readonly kind: 'latest' }
   | { readonly kind: 'lateness'; readonly feeds: string; readonly windows: FixedWindows }
@@ -123,7 +127,11 @@ export type Operation =
     })
   // Stateful.
   | (Stateful & { readonly kind: 'recordKeys' })
-  | (Stateful & { readonly kind: 'table'; readonly history: number | undefined })
+  | (Stateful & {
+      readonly kind: 'table';
+      readonly history: number | undefined;
+      readonly read?: Reading;
+    })
   | (PerRow & {
       readonly kind: 'aggregate';
       readonly aggregator: Aggregator<unknown, unknown>;

@@ -61,7 +61,7 @@ function resultOf(operation: StatefulOperation): StorePlan['result'] {
     case 'aggregate':
       return (stored) => operation.aggregator.result(stored);
     case 'table':
-      return (stored) => stored;
+      return operation.read ?? ((stored) => stored);
     case 'process':
       return (stored) => (stored as readonly [state: unknown])[0];
     case 'tableJoin':

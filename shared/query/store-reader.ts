@@ -1,7 +1,8 @@
 import { readCommitted } from '../engine/committed.js';
 import type { Deployment } from '../engine/deployment.js';
 import type { Head } from '../engine/task/head.js';
-import { decodeKey, encodeKey, type Key, shardOf } from '../formats/keys.js';
+import { HeadraceError, Refusal } from '../errors.js';
+import { decodeKey, encodeKey, type Key, keyText, shardOf } from '../formats/keys.js';
 import { expiryMark } from '../operators/marks.js';
 import { decodeStored, type Layout, layoutOf } from '../operators/storage/layout.js';
 import { storeNamed } from '../plan/find.js';
@@ -145,11 +146,24 @@ function rowOf(
   text: string,
 ): StoreRow | undefined {
   const stored = decodeStored(text);
-  const value = store.result!(stored.value) ?? null;
-  if (value === null) return undefined;
   const { id, window } = layout.addressOf(storedKey, stored.time);
   const key = decodeKey(id);
+  const value = resultOf(store, key, stored.value);
+  if (value === null) return undefined;
   return window ? { key, value, window: { ...window } } : { key, value };
+}
+
+function resultOf(store: StorePlan, key: Key, stored: unknown): unknown {
+  try {
+    return store.result!(stored) ?? null;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw new HeadraceError(
+      'usage',
+      'UNREADABLE_ROW',
+      `The row ${JSON.stringify(keyText(key))} of "${store.name}" cannot be read. ${error.message}`,
+    );
+  }
 }
 
 /** Loads the head. Windows that end by the result have expired, though they may still be stored. */

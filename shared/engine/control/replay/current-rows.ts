@@ -18,6 +18,7 @@ const OWNERS: readonly Kind[] = ['table', 'aggregate', 'tableJoin', 'foreignResu
 const VIEWS: readonly Kind[] = [
   'tableFilter',
   'tableMap',
+  'conform',
   'hiddenRows',
   'latest',
   'throttle',
