@@ -8,7 +8,7 @@ import type { Cluster } from './world/cluster.js';
 const EVERYTHING = { records: 1e9, bytes: 1e9 };
 
 /** Reads what a run made, as its users would. */
-export async function resultsOf(cluster: Cluster): Promise<Results> {
+export async function resultsOf(cluster: Cluster, firstNewInput: number): Promise<Results> {
   const { broker, plan, destinations } = cluster;
   const hasTransactions = await broker.hasTransactions();
   const topics = new Map();
@@ -36,6 +36,7 @@ export async function resultsOf(cluster: Cluster): Promise<Results> {
   const stores = new Map();
   const open = await cluster.ask((deployment) => listLetters(deployment, { limit: 1e9 }));
   return {
+    firstNewInput,
     letters: open.letters,
     topic: (name) => topics.get(name),
     sink: (name) => destinations.rows(name),

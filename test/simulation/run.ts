@@ -33,6 +33,8 @@ class Run {
   readonly operations: Operations;
   readonly cluster: Cluster;
   private readonly triggers: Trigger[] = [];
+  private written = 0;
+  private firstNewInput = 0;
 
   constructor(seed: number, print?: (line: string) => void) {
     this.chance = new Chance(seed);
@@ -59,7 +61,11 @@ class Run {
       await this.storm(() => [operations.rebuild()]);
     }
     if (scenario.finishes) await this.finish();
-    await Oracle.check(scenario.inputs, await resultsOf(cluster), scenario.model);
+    await Oracle.check(
+      scenario.inputs,
+      await resultsOf(cluster, rebuilds ? 0 : this.firstNewInput),
+      scenario.model,
+    );
     await this.checkForLeaks();
   }
 
@@ -121,7 +127,7 @@ class Run {
         await scheduler.sleep((chance.random() * (isBurst ? BURST : 0.8 * STORM)) / pauses);
         if (isTimed && !isBurst && pauses === MAX_PAUSES) await this.startSlowTick();
       }
-      await this.write(input, place);
+      await this.write(input);
     }
   }
 
@@ -132,8 +138,9 @@ class Run {
   }
 
   /** A transaction leaves a gap in the offsets. */
-  private async write(input: Input, place: number): Promise<void> {
+  private async write(input: Input): Promise<void> {
     const { topic, partition, key, time } = input;
+    const place = this.written++;
     const value = input.lacksN ? { ...input.value, n: undefined } : input.value;
     const { broker } = this.cluster;
     const writer = new BatchWriter();
@@ -177,6 +184,7 @@ class Run {
         .then(moment)
         .then(() => operations.replay());
     if (deploys) await moment().then(() => operations.deploy());
+    this.firstNewInput = this.written;
     if (rebuilds === 'at once') await moment().then(() => operations.rebuild());
     await replaying;
   }

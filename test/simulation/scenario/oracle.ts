@@ -14,6 +14,8 @@ export interface TableRow {
   key: string;
   window?: { start: number; end: number };
   value: { n: number };
+  /** The place among the inputs of the record that last wrote it, where there is just one. */
+  place?: number;
 }
 
 /** What a finished run left behind. After a rebuild, only what the new epoch wrote counts. */
@@ -23,6 +25,8 @@ export interface Results {
   store(name: string): Promise<unknown[]>;
   /** `left` are the rows from before a rebuild that it did not touch. */
   sink(name: string): Record<'written' | 'left', unknown[]>;
+  /** The place of the first input that the old code cannot have had a say in. */
+  firstNewInput: number;
   /** Those that are open. */
   letters: { reason: string; value: unknown }[];
 }
@@ -82,7 +86,11 @@ export class Oracle {
     const own = this.inputs.filter((input) => input.topic === topic);
     return lastOfEach(own, ({ key }) => key)
       .filter(({ value }) => value !== null)
-      .map(({ key, value }) => ({ key, value }));
+      .map((row) => ({ key: row.key, value: row.value, place: this.inputs.indexOf(row) }));
+  }
+
+  hasOnlyMetNewCode({ place = 0 }: TableRow): boolean {
+    return place >= this.results.firstNewInput;
   }
 
   /** The events that pass. The others must become dead letters. */

@@ -27,7 +27,7 @@ export function scenarioOf(chance: Chance): Scenario {
   if (chance.odds(0.04)) return connectorScenario(chance);
   const draft = new Draft(chance);
   const { chores } = draft;
-  const startsAsTable = chance.odds(chores.deploys ? 0.3 : 0.15);
+  const startsAsTable = chance.odds(chores.deploys ? 0.35 : 0.15);
   const source = startsAsTable ? draft.table('facts') : draft.stream('a');
   const endsAsTable = startsAsTable || chance.odds(0.35);
   if (!startsAsTable) {

@@ -4,6 +4,7 @@ import type { Draft, Step, Steps } from './draft.js';
 import { KEYS } from './input.js';
 import { expectSame, groupsOf, lastOfEach, type TableRow, total } from './oracle.js';
 import { container, doris } from './stream-endings.js';
+import { wavering } from './wavering.js';
 
 const keyNamedBy = ({ n }) => KEYS[n % KEYS.length];
 const rowOf = ({ n }, { key, window }) => ({ ref: `${key}@${window?.start}-${window?.end}`, n });
@@ -32,20 +33,34 @@ export const TABLE_MAKERS: Steps = {
       : undefined,
 };
 
-function join(draft: Draft, types: string[], on?): Step | undefined {
+/** A callback that names a key for each row. */
+function keyOfRow(draft: Draft) {
+  if (!draft.answersChange && draft.chance.odds(draft.chores.deploys ? 0.6 : 0.2))
+    return wavering(draft, keyNamedBy, ({ n }) => keyNamedBy({ n: n + 1 }));
+  return { callback: () => keyNamedBy, answerFor: ({ value }: TableRow) => keyNamedBy(value) };
+}
+
+function join(draft: Draft, types: string[], hasForeignKey = false): Step | undefined {
   if (draft.isWindowed) return undefined;
   const dimensions = draft.table('dimensions');
   const type = draft.chance.pick(types);
   const name = draft.name('joined');
   const joined = (left, right) => ({ n: 11 * (left?.n ?? 20) + (right?.n ?? 10) });
   draft.describe(type);
+  const foreignKey = hasForeignKey ? keyOfRow(draft) : undefined;
   return {
     build: (table, p, isNew) =>
-      table.join(name, p.table(dimensions(isNew)), { on, type, with: joined }),
+      table.join(name, p.table(dimensions(isNew)), {
+        on: foreignKey?.callback(isNew),
+        type,
+        with: joined,
+      }),
     async model(lefts: TableRow[], oracle) {
       const rights = oracle.table('dimensions');
-      const rows = lefts.flatMap(({ key, value }) => {
-        const right = rights.find((row) => row.key === (on ? on(value) : key));
+      const rows = lefts.flatMap((left) => {
+        const { key, value } = left;
+        const wanted = foreignKey?.answerFor(left, oracle) ?? key;
+        const right = rights.find((row) => row.key === wanted);
         return right || type !== 'inner' ? { key, value: joined(value, right?.value) } : [];
       });
       for (const { key, value } of type === 'outer' ? rights : [])
@@ -64,6 +79,40 @@ export const TABLE_STEPS: Steps = {
         .filter(({ value }) => value.n % 2 === 0)
         .map((row) => ({ ...row, value: { n: row.value.n / 2 } })),
   }),
+
+  /** A deploy may add it, edit it or take it away. */
+  'a filter that wavers'(draft) {
+    if (draft.answersChange) return undefined;
+    const comesOrGoes = draft.chance.odds(0.6);
+    const test = wavering(
+      draft,
+      ({ n }) => comesOrGoes || n % 3 > 0,
+      ({ n }) => n % 4 > 1,
+    );
+    return {
+      build: (table, _, isNew) =>
+        comesOrGoes && test.isUsual(isNew) ? table : table.filter(test.callback(isNew)),
+      model: (rows: TableRow[], oracle) => rows.filter((row) => test.answerFor(row, oracle)),
+    };
+  },
+
+  'a map that wavers'(draft) {
+    if (draft.answersChange) return undefined;
+    const number = wavering(
+      draft,
+      ({ n }) => n,
+      ({ n }) => (n % 3 === 0 ? null : n + 1),
+    );
+    const valueFor = (n: number | null) => (n === null ? null : { n });
+    return {
+      build: (table, _, isNew) =>
+        table.map((value, meta) => valueFor(number.callback(isNew)(value, meta))),
+      model: (rows: TableRow[], oracle) =>
+        rows
+          .map((row) => ({ ...row, value: valueFor(number.answerFor(row, oracle)) }))
+          .filter(({ value }) => value !== null),
+    };
+  },
 
   /** Until a replay, a row for which it threw counts as deleted. */
   'a map that is mended': (draft) =>
@@ -93,25 +142,28 @@ export const TABLE_STEPS: Steps = {
       fold({ initial: () => ({ count: 0, n: 0 }), add: change(1), subtract: change(-1) }),
     ]);
     const emit = draft.chance.pick(['latest', 'each']);
+    const group = keyOfRow(draft);
     draft.isWindowed = false;
     return {
       // Whether a group ever had a row depends on the cuts, so those left empty are hidden.
-      build: (table) =>
+      build: (table, _, isNew) =>
         table
-          .groupBy('regroup', keyNamedBy)
+          .groupBy('regroup', group.callback(isNew))
           .aggregate('groups', aggregator, { emit })
-          .filter((group) => group.count !== 0 || group.n !== 0),
-      model: (rows: TableRow[]) =>
-        groupsOf(rows, ({ value }) => keyNamedBy(value)).map((group) => ({
-          key: keyNamedBy(group[0].value),
-          value: { n: total(group) },
-        })),
+          .filter(({ count, n }) => count !== 0 || n !== 0),
+      model(rows: TableRow[], oracle) {
+        const moved = rows.map((row) => ({ ...row, key: group.answerFor(row, oracle) }));
+        return groupsOf(moved, ({ key }) => key).map((members) => ({
+          key: members[0].key,
+          value: { n: total(members) },
+        }));
+      },
     };
   },
 
   'table join': (draft) => join(draft, ['inner', 'left', 'outer']),
 
-  'foreign-key join': (draft) => join(draft, ['inner', 'left'], keyNamedBy),
+  'foreign-key join': (draft) => join(draft, ['inner', 'left'], true),
 };
 
 function mirrored(draft: Draft, name: string, target): Step {
