@@ -10,7 +10,8 @@ import { checkOptions, checkPartitions } from '../options.js';
 import { planError } from '../plan/names.js';
 import type { Topic } from '../plan/topic.js';
 import { type Duration, toMs } from '../time/duration.js';
-import { type TimeReader, timeReader } from '../time/event-time.js';
+import { TIME_UNITS, type TimeReader, type TimeUnit, timeReader } from '../time/event-time.js';
+import type { DateOrder } from '../time/spellings.js';
 
 const FORMATS: Readonly<Record<string, () => Format>> = {
   json: jsonFormat,
@@ -29,10 +30,12 @@ const TOPIC_NAME = /^(?!\.{1,2}$)[A-Za-z0-9._-]{1,249}$/;
 export interface TopicOptions<V, K> {
   /** A function that derives the key from the value, or a schema for the record's own key. Default: its text. */
   readonly key?: ((value: V) => K) | ZodType<K> | undefined;
-  /** Event time as ISO text, a number or a Date. Default: the record's timestamp. */
+  /** Event time as text, a number or a Date. Default: the record's timestamp. */
   readonly time?: ((value: V) => string | number | bigint | Date) | undefined;
   /** The unit of a `time` that is a number. Default: `'ms'`. */
-  readonly timeUnit?: 'ms' | 's' | undefined;
+  readonly timeUnit?: TimeUnit | undefined;
+  /** The order of day, month and year in a `time` such as `03/04/2026`, which could be either. */
+  readonly dateOrder?: DateOrder | undefined;
   /** The IANA zone of a `time` that is text with no offset. */
   readonly zone?: string | undefined;
   /** Default: `'json'`. */
@@ -71,7 +74,8 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
   checkOptions(where, options, {
     key: 'any',
     time: 'function',
-    timeUnit: ['ms', 's'],
+    timeUnit: TIME_UNITS,
+    dateOrder: ['dmy', 'mdy', 'ymd'],
     zone: 'any',
     format: typeof options.format === 'object' ? 'any' : Object.keys(FORMATS),
     keyFormat: typeof options.keyFormat === 'object' ? 'any' : Object.keys(KEY_FORMATS),

@@ -1,5 +1,5 @@
 import type { core, ZodType } from 'zod';
-import { timeReader } from '../time/event-time.js';
+import { instantOf } from '../time/event-time.js';
 import { isPlainObject } from './kinds.js';
 import { takesDigits } from './schema-parts.js';
 
@@ -80,16 +80,9 @@ function toBigint(value: unknown): unknown {
   return Number.isSafeInteger(value) ? BigInt(value as number) : value;
 }
 
-const readInstant = timeReader({});
-
 /** Text with a time but no offset names no instant, and is left for the schema to refuse. */
 function toDate(value: unknown): unknown {
-  if (typeof value !== 'string') return value;
-  try {
-    return new Date(readInstant(value.length === 10 ? `${value}T00:00Z` : value));
-  } catch {
-    return value;
-  }
+  return (typeof value === 'string' && instantOf(value)) || value;
 }
 
 /** A getter may build a new schema at every level, so it is followed only as deep as values go. */

@@ -30,6 +30,14 @@ it.each([
   ['2026-10-25T03:00:00', berlin, '2026-10-25T02:00:00.000Z'],
   [1772359200.001, seconds, '2026-03-01T10:00:00.001Z'],
   [1772359200000n, {}, '2026-03-01T10:00:00.000Z'],
+  [1772359200001999, { timeUnit: 'us' }, '2026-03-01T10:00:00.001Z'],
+  [1772359200001999999n, { timeUnit: 'ns' }, '2026-03-01T10:00:00.001Z'],
+  [1772359200001e6, { timeUnit: 'ns' }, '2026-03-01T10:00:00.001Z'],
+  [-1n, { timeUnit: 'ns' }, '1969-12-31T23:59:59.999Z'],
+  [-1, { timeUnit: 'us' }, '1969-12-31T23:59:59.999Z'],
+  ['1772359200001999999', { timeUnit: 'ns' }, '2026-03-01T10:00:00.001Z'],
+  ['1772359200.5', seconds, '2026-03-01T10:00:00.500Z'],
+  ['1772359200000', {}, '2026-03-01T10:00:00.000Z'],
   [5000.9, {}, '1970-01-01T00:00:05.000Z'],
   [new Date(-1), seconds, '1969-12-31T23:59:59.999Z'],
 ])('reads %o with %o as %s', (raw, options, expected) => {
@@ -40,7 +48,9 @@ it.each([
   ['2026-03-01T10:00:00', {}, 'Set zone'],
   [1772359200, {}, "timeUnit: 's'"],
   [1772359200000, seconds, "timeUnit: 'ms'"],
-  [1772359200000000, {}, 'microseconds'],
+  [1772359200000000, {}, "microseconds.*'us'"],
+  [1772359200000, { timeUnit: 'ns' }, "timeUnit: 'ms'"],
+  [1e21, {}, 'in any unit'],
   [1772359200000000000n, seconds, 'nanoseconds'],
   ['2026-02-29T10:00:00Z', {}, 'does not exist'],
   ['2026-13-01T10:00:00Z', {}, 'does not exist'],
@@ -56,5 +66,5 @@ it.each([
 
 it('refuses bad options before any record', () => {
   expect(() => timeReader({ zone: 'Mars/Olympus' })).toThrow(/zone must name/);
-  expect(() => timeReader({ timeUnit: 'us' })).toThrow(/timeUnit must be/);
+  expect(() => timeReader({ timeUnit: 'min' })).toThrow(/timeUnit must be/);
 });

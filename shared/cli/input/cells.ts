@@ -1,5 +1,6 @@
 import type { ZodType } from 'zod';
 import { parseJson } from '../../formats/json.js';
+import { instantOf } from '../../time/event-time.js';
 import { inputsOf, mayBeAbsent } from './fields.js';
 import { type DecimalMark, readNumber } from './numbers.js';
 
@@ -63,7 +64,8 @@ export function cellReader(schemas: readonly ZodType[], style: NumberStyle): Cel
       (isNested ? jsonIn(text) : undefined);
     if (value !== undefined) return value;
     if (NO_VALUE.test(text) && (empty === null || fits(undefined))) return empty;
-    if (isDate) return ISO_DATE.test(text) ? text : UNCLEAR_DATE;
+    if (isDate)
+      return ISO_DATE.test(text) ? text : (instantOf(text)?.toISOString() ?? UNCLEAR_DATE);
     if (isNumeric) return new Unreadable('is not a number. Write it as in -1234.5, with no unit.');
     if (isBoolean) return new Unreadable('is neither true nor false.');
     return isNested ? new Unreadable('is not JSON.') : text;
