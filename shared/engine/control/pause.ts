@@ -4,7 +4,7 @@ import { settleAll } from '../../promises.js';
 import type { Deployment } from '../deployment.js';
 import type { TaskName } from '../environment.js';
 import { ONE_RECORD } from '../input/consume.js';
-import { readUnread } from '../input/position.js';
+import { readUnread, stillHasLast } from '../input/position.js';
 import { restoreMarker } from '../output/marker.js';
 import type { Head } from '../task/head.js';
 import { isStop, stop } from '../task/signals.js';
@@ -82,15 +82,15 @@ export async function resume(
 
 /** The code of the stop that a task's input has earned or will earn, if that input is gone. */
 export async function lossOf(head: Head, state: Readonly<TaskState>): Promise<string | undefined> {
-  // The evidence for this may have been a delivery, which cannot be had again.
-  if (state.halt?.kind === 'stopped' && state.halt.code === 'TOPIC_RECREATED')
-    return state.halt.code;
+  const wasRecreated = state.halt?.kind === 'stopped' && state.halt.code === 'TOPIC_RECREATED';
   try {
     await readUnread(head, state, ONE_RECORD);
-    return undefined;
+    // The evidence may have been a delivery, which cannot be had again. But it may also have come
+    // from a broker that was behind, and reading the topic again would then count it twice.
+    return wasRecreated && !(await stillHasLast(head, state)) ? 'TOPIC_RECREATED' : undefined;
   } catch (error) {
     if (isStop(error) && ['INPUT_EXPIRED', 'TOPIC_RECREATED'].includes(error.code))
-      return error.code;
+      return wasRecreated ? 'TOPIC_RECREATED' : error.code;
     throw error;
   }
 }

@@ -6,6 +6,9 @@ import type { Head } from '../task/head.js';
 import { stop } from '../task/signals.js';
 import type { TaskState } from '../task/state.js';
 
+/** How long a topic must look too short, before its task stops. */
+const CONFIRM_AFTER = 2_000;
+
 export interface Unread {
   /** Empty if the task has caught up. */
   readonly records: readonly LogRecord[];
@@ -76,6 +79,15 @@ export function checkRedelivered(
   }
 }
 
+/** Whether the last record that the task took is still in its place. */
+export async function stillHasLast(head: Head, { last }: Readonly<TaskState>): Promise<boolean> {
+  if (!last) return false;
+  const { environment, stage, partition } = head;
+  const limit = { records: 1, bytes: 1 };
+  const [record] = (await environment.log.read(stage.topic, partition, last.offset, limit)).records;
+  return record?.offset === last.offset && hashOf(record) === last.hash;
+}
+
 /** Moves the position past these records, and remembers enough of them to know the topic again. */
 export function advance(state: TaskState, { records, next }: Unread, now: number): void {
   state.position = next;
@@ -116,12 +128,19 @@ function expired(head: Head, position: number, start: number): Error {
 }
 
 /**
- * Just after an election, a Kafka leader's reads can show an earlier end than the last leader's
- * did. Its bounds never do: it refuses them until it knows.
+ * A Kafka leader that has just been elected, or just been deposed, can show an earlier end than
+ * the last read did. Its bounds are right as soon as the other brokers have heard of the election.
  */
 export async function endsEarly(head: Head, position: number): Promise<Error> {
+  const { log, runtime } = head.environment;
   const { topic } = head.stage;
-  const end = (await head.environment.log.bounds(topic))[head.partition]?.end ?? 0;
+  const endNow = async (): Promise<number> => (await log.bounds(topic))[head.partition]?.end ?? 0;
+  let end = await endNow();
+  if (end < position) {
+    await runtime.sleep(CONFIRM_AFTER);
+    // A new topic may have grown meanwhile. The next read then finds other records in it.
+    end = await endNow();
+  }
   if (end < position)
     return recreated(head, `ends at offset ${end}, before the ${position} already read`);
   return new HeadraceError(
