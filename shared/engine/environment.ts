@@ -4,7 +4,7 @@ import type { Runtime } from '../runtime.js';
 import type { BlockCache } from '../state/cache.js';
 import type { Documents } from '../state/documents.js';
 import type { Layout } from '../state/layout.js';
-import type { Log, ReadLimit } from './log.js';
+import type { Log, OnRepair, ReadLimit } from './log.js';
 import type { Connections } from './sink.js';
 
 const MEGABYTE = 1024 * 1024;
@@ -74,6 +74,7 @@ export type EngineEvent = TaskName &
         readonly deadLetters: readonly { readonly reason: Reason; readonly offset: number }[];
       }
     | { readonly type: 'fenced' }
+    | { readonly type: 'repaired'; readonly repair: Parameters<OnRepair>[0] }
     | { readonly type: 'stopped'; readonly code: string; readonly position: number }
   );
 

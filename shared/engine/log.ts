@@ -41,13 +41,23 @@ export interface Marker {
   readonly writer: string;
   /** A topic on whose first partition the marker may be kept as an offset. */
   readonly topic: string;
+  /** Another that the app reads, for a copy that outlasts the deletion of the first. */
+  readonly spareTopic?: string | undefined;
   /** The other topics that any of the writer's outboxes can write. */
   readonly outputs?: readonly string[] | undefined;
   /** Rises with each outbox of the writer. */
   readonly commit: number;
+  /** When the outbox was made. With it, a log may notice that the marker has been deleted since. */
+  readonly at?: number | undefined;
   /** Takes the commit's place with no records, so that they can never be written. */
   readonly isVoid?: boolean | undefined;
 }
+
+/** The code with which `appendOnce` rejects if the commit may be written, but its marker is gone. */
+export const MARKER_LOST = 'MARKER_LOST';
+
+/** Hears that the log has ended a transaction which the broker had left open in this partition. */
+export type OnRepair = (repair: { topic: string; partition: number; commits: boolean }) => void;
 
 /** The one number that a log keeps of a writer's newest marker. */
 export const markerNumber = {
@@ -96,6 +106,8 @@ export interface Log {
    * `marker.commit`. Safe when several processes call it for one writer at once. Resolves to true
    * if the marker then stands at this commit and is not void, whichever call put it there.
    */
-  appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean>;
+  appendOnce(marker: Marker, appends: readonly Append[], onRepair?: OnRepair): Promise<boolean>;
+  /** About how many bytes one `appendOnce` can be given, at the pace that the broker now allows. */
+  readonly transactionBytes?: number;
   close(): Promise<void>;
 }

@@ -18,6 +18,8 @@ export const LOG_EVENTS = {
   lag: 'headrace.lag',
   /** code, and the stage and partition if there is one. The work is tried again. */
   failed: 'headrace.failed',
+  /** stage, partition, topic, topicPartition, committed. A hanging transaction was ended there. */
+  repaired: 'headrace.repaired',
 } as const;
 
 export type LogLevel = 'info' | 'warn' | 'error';
@@ -80,6 +82,10 @@ export function createObserver(
           offset: event.position,
           code: event.code,
         });
+      if (event.type === 'repaired') {
+        const { topic, partition: topicPartition, commits: committed } = event.repair;
+        log('warn', LOG_EVENTS.repaired, { stage, partition, topic, topicPartition, committed });
+      }
       if (event.type !== 'committed') return;
       for (const [reason, count] of countByReason(event.deadLetters)) {
         const { offset } = event.deadLetters.find((letter) => letter.reason === reason)!;

@@ -13,6 +13,8 @@ const SMALL_VALUE_BYTES = 1_024;
 const MAX_VISITS = 200;
 const WEIGHED_ITEMS = 3;
 const SLOT_BYTES = 16;
+/** A transaction of this many times its allowance is slow, but cheaper than running the batch again. */
+const OVERDRAFT = 4;
 
 /** The attempt holds more than it may. Nothing is wrong with any record: run it again with fewer. */
 export class BatchTooLarge extends Error {
@@ -26,6 +28,9 @@ export class BatchTooLarge extends Error {
 export class Footprint implements Meter {
   /** What stays until the commit: changes to state, and output. */
   kept = 0;
+  /** About how many bytes of records its transaction may have. */
+  allowance = Number.POSITIVE_INFINITY;
+  private published = 0;
   private held = 0;
   private mostHeld = 0;
   private stride = 1;
@@ -40,6 +45,16 @@ export class Footprint implements Meter {
   keep(bytes: number): void {
     this.kept += bytes;
     this.check();
+  }
+
+  /** For records that go to topics. */
+  publish(bytes: number): void {
+    this.published += bytes;
+    this.keep(bytes);
+  }
+
+  get allowanceUsed(): number {
+    return this.published / this.allowance || 0;
   }
 
   /** For what is needed only until the rows in hand have passed through the steps. */
@@ -60,7 +75,8 @@ export class Footprint implements Meter {
   }
 
   get isOver(): boolean {
-    return this.kept + this.held > this.limit;
+    if (this.limit === Number.POSITIVE_INFINITY) return false;
+    return this.kept + this.held > this.limit || this.published > OVERDRAFT * this.allowance;
   }
 
   read(length: number): void {

@@ -1,9 +1,13 @@
 import { describe, expect, it, vi } from 'vitest';
 import { pause, resume } from '../../shared/engine/control/pause.js';
+import { DEFAULT_TUNING } from '../../shared/engine/environment.js';
 import { app, pipeline } from '../../shared/index.js';
 import { DAY } from '../../shared/time/duration.js';
 import { amounts, names, pairs, SOURCE, shop, totals } from './apps.js';
 import { outage, World } from './world.js';
+
+const total = (appends, size) =>
+  appends.flatMap(({ batches }) => batches).reduce((sum, batch) => sum + size(batch), 0);
 
 describe('a broker whose new leader has yet to learn where its log ends', () => {
   it('is waited for, and is not taken for a recreated topic', async () => {
@@ -17,7 +21,89 @@ describe('a broker whose new leader has yet to learn where its log ends', () => 
   });
 });
 
+describe('a deposed leader that shows an old end', () => {
+  async function behindFor(ms: number) {
+    const world = await World.of(shop);
+    await world.send('amounts', pairs('a:1 a:2 a:4'));
+    const until = world.now + ms;
+    const [read, bounds] = [world.log.read.bind(world.log), world.log.bounds.bind(world.log)];
+    const isBehind = (topic: string) => topic === 'amounts' && world.now < until;
+    const old = { start: 0, end: 1 };
+    world.log.read = async (topic, partition, from, limit) =>
+      isBehind(topic) ? { ...old, records: [], next: from } : read(topic, partition, from, limit);
+    world.log.bounds = async (topic) => (isBehind(topic) ? [old] : bounds(topic));
+    await world.write('amounts', pairs('a:8'));
+    return world;
+  }
+
+  it('does not stop a task at first sight', async () => {
+    const world = await behindFor(1_000);
+    await expect(world.engine.pull(SOURCE, 0)).rejects.toMatchObject({ kind: 'outage' });
+    await world.drain();
+    expect(await world.store('sums')).toEqual({ a: 15 });
+  });
+
+  it('has nothing counted twice by --skip-lost, if it did stop one', async () => {
+    const world = await behindFor(60_000);
+    expect(await world.engine.pull(SOURCE, 0)).toBe('halted');
+    world.now += 60_000;
+    await world.engine.use((deployment) => resume(deployment, { skipLost: true }));
+    await world.drain();
+    expect(await world.store('sums')).toEqual({ a: 15 });
+  });
+});
+
+describe('a broker that takes only small transactions', () => {
+  const wide = (n: number) => `${n}`.padEnd(500);
+  it.each([
+    ['at a source', (stream) => stream],
+    ['behind a shuffle', (stream) => stream.keyBy(String).toTable('last').toStream()],
+  ])('gets smaller batches %s', async (_, through) => {
+    const widen = pipeline('widen', (p) => through(p.stream(amounts)).map(wide).to(names));
+    const world = await World.of(app('slow', [widen]));
+    const numbers = Array.from({ length: 3_000 }, (_, n) => n);
+    await world.write(
+      'amounts',
+      numbers.map((value) => ({ key: `k${value}`, value })),
+    );
+    Object.assign(world.log, { transactionBytes: 50_000 });
+    const writes = vi.spyOn(world.log, 'appendOnce');
+    await world.drain();
+    const sizes = writes.mock.calls.map(([, appends]) => total(appends, (b) => b.bytes.length));
+    expect(Math.max(...sizes)).toBeLessThan(4 * 50_000);
+    expect(sizes.length).toBeLessThan(60);
+    expect((await world.values('names')).map(Number).sort((a, b) => a - b)).toEqual(numbers);
+  });
+});
+
 describe('a broker without transactions that throttles', () => {
+  async function sendAt(recordsPerSecond: number) {
+    const copy = pipeline('copy', (p) => p.stream(amounts).to(totals));
+    const world = await World.of(app('many', [copy]), { transactions: false });
+    const numbers = Array.from({ length: 20_000 }, (_, n) => n);
+    await world.write(
+      'amounts',
+      numbers.map((value) => ({ key: 'k', value })),
+    );
+    const waits: number[] = [];
+    const engine = world.start((call, when, [appends]) => {
+      if (call !== 'append' || when !== 'before') return;
+      waits.push((1000 * total(appends, ({ count }) => count)) / recordsPerSecond);
+      world.now += waits.at(-1);
+    });
+    await world.drain(engine);
+    expect(await world.values('totals')).toEqual(numbers);
+    return waits;
+  }
+
+  it.each([1_000, 125])('gets no request that outlasts its lease, at %i a second', async (rate) => {
+    expect(Math.max(...(await sendAt(rate)))).toBeLessThan(DEFAULT_TUNING.lease / 4);
+  });
+
+  it('gets large requests while it is quick', async () => {
+    expect((await sendAt(1_000_000)).length).toBeLessThan(10);
+  });
+
   it('gets a large outbox once, although no attempt can send it all', async () => {
     const expand = pipeline('expand', (p) =>
       p

@@ -1,7 +1,7 @@
 import { DAY } from '../../time/duration.js';
-import type { Marker } from '../log.js';
+import { type Append, MARKER_LOST, type Marker, type OnRepair } from '../log.js';
 import type { Head } from '../task/head.js';
-import { stop } from '../task/signals.js';
+import { isStop, stop } from '../task/signals.js';
 import type { TaskState, Ticket } from '../task/state.js';
 import { writerName } from './outbox-builder.js';
 import { withLetterTopics } from './routes.js';
@@ -13,18 +13,46 @@ const UNCERTAIN = 'OUTPUT_UNCERTAIN';
 
 export function markerOf(head: Head, commit: number): Marker {
   const { plan } = head.environment;
-  const outputs = withLetterTopics(plan, head.stage.publishes);
-  return { writer: writerName(head), topic: plan.deadLetterTopic, outputs, commit };
+  return {
+    writer: writerName(head),
+    topic: plan.deadLetterTopic,
+    spareTopic: head.stage.topic,
+    outputs: withLetterTopics(plan, head.stage.publishes),
+    commit,
+  };
 }
 
-/** Stops the task if the ticket is so old that a missing marker may be a forgotten one. */
-export async function requireMarker(head: Head, { commit, at }: Ticket): Promise<void> {
+/**
+ * Writes the records under the ticket's marker, or with none a void marker, and says whether the
+ * commit's records are in the log. Stops the task if the log can no longer tell.
+ */
+export async function writeOnce(
+  head: Head,
+  ticket: Ticket,
+  records: readonly Append[] | undefined,
+): Promise<boolean> {
+  const { environment, stage, partition } = head;
+  const marker = { ...markerOf(head, ticket.commit), at: ticket.at, isVoid: !records };
+  const onRepair: OnRepair = (repair) =>
+    environment.observe({ type: 'repaired', stage: stage.name, partition, repair });
+  if (await mayHaveExpired(head, marker, ticket)) throw uncertain(head, ticket);
+  try {
+    return await environment.log.appendOnce(marker, records ?? [], onRepair);
+  } catch (error) {
+    throw isStop(error) && error.code === MARKER_LOST ? uncertain(head, ticket) : error;
+  }
+}
+
+/** Whether the marker is missing, and the ticket so old that it may have been forgotten. */
+async function mayHaveExpired(head: Head, marker: Marker, { at }: Ticket): Promise<boolean> {
   const { log, runtime } = head.environment;
-  if (runtime.now() < at + MARKER_LIFE) return;
-  const { writer, topic } = markerOf(head, commit);
-  const offsets = await log.groupOffsets(writer, topic);
-  if (offsets.length === 0 || offsets[0] !== undefined) return;
-  throw stop(
+  if (runtime.now() < at + MARKER_LIFE) return false;
+  const offsets = await log.groupOffsets(marker.writer, marker.topic);
+  return offsets.length > 0 && offsets[0] === undefined;
+}
+
+function uncertain(head: Head, { at }: Ticket): Error {
+  return stop(
     UNCERTAIN,
     `"${head.stage.name}" partition ${head.partition} was interrupted at ${new Date(at).toISOString()}, and Kafka no longer knows whether the output of its last batch was written. Look at the end of its output topics. If it is there, run "headrace resume --skip-lost"; to write it, run "headrace resume".`,
   );

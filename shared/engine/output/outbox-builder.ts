@@ -48,6 +48,8 @@ export class OutboxBuilder implements Outputs {
     private readonly footprint = new Footprint(),
   ) {
     this.home = { topic: head.stage.topic, partition: head.partition };
+    const { transactionBytes } = head.environment.log;
+    if (routes.hasTransactions && transactionBytes) footprint.allowance = transactionBytes;
     for (const [stage, { partitions }] of routes.receivers) {
       this.shuffles.set(stage, {
         lines: Array.from({ length: partitions }, () => new Map()),
@@ -58,7 +60,8 @@ export class OutboxBuilder implements Outputs {
 
   /** Whether the batch should take no more input. */
   get isFull(): boolean {
-    return this.footprint.kept >= this.head.environment.tuning.batchMemory / 2;
+    const { kept, allowanceUsed } = this.footprint;
+    return kept >= this.head.environment.tuning.batchMemory / 2 || allowanceUsed >= 1;
   }
 
   send(stage: string, channel: string, route: string | undefined, line: string): void {
@@ -96,7 +99,7 @@ export class OutboxBuilder implements Outputs {
       : [...headers, idHeader(writer.idPrefix, ++this.state.serial)];
     writer.batches.add(key, value, time, all);
     const length = (key?.length ?? 0) + (value?.length ?? 0);
-    this.footprint.keep(OVERHEAD + length + recordBytes(null, null, all));
+    this.footprint.publish(OVERHEAD + length + recordBytes(null, null, all));
   }
 
   maxRecordBytes(topic: string): number {
@@ -127,7 +130,7 @@ export class OutboxBuilder implements Outputs {
     for (const record of recordsOfLetter(letter, this.maxRecordBytes(topic))) {
       const { batches } = this.writerOf(topic, 0);
       batches.add(record.key, record.value, now, record.headers);
-      this.footprint.keep(ITEM_BYTES + recordBytes(record.key, record.value, record.headers));
+      this.footprint.publish(ITEM_BYTES + recordBytes(record.key, record.value, record.headers));
     }
     this.copyToQueue(letter, step, original ?? letter);
     this.deadLetters.push({ reason: refusal.reason, offset: row.origin.offset });

@@ -5,7 +5,7 @@ import type { Head, TaskVersion } from '../task/head.js';
 import { Fenced } from '../task/signals.js';
 import { type Advance, copyOf, type Proposal, type TaskState } from '../task/state.js';
 import type { Change } from '../task/task.js';
-import { markerOf, requireMarker } from './marker.js';
+import { writeOnce } from './marker.js';
 
 const FIRST_POLL = 25;
 
@@ -60,18 +60,16 @@ export class Proposer {
   /** Returns the head to build on: `base`, or the one that ends its proposal either way. */
   async settle(base: TaskVersion): Promise<TaskVersion> {
     const { head } = this;
-    const { log, observe } = head.environment;
+    const { observe } = head.environment;
     const { proposal, ...state } = head.stateOf(base);
     if (this.held?.commit !== proposal?.commit) this.held = undefined;
     if (!proposal) return base;
 
     if (!this.held) await this.waitForWriter(base, proposal);
-    await requireMarker(head, proposal);
-    const marker = { ...markerOf(head, proposal.commit), isVoid: !this.held };
-    const isWritten = await log.appendOnce(marker, this.held?.records ?? []).catch((error) => {
+    const isWritten = await writeOnce(head, proposal, this.held?.records).catch((error) => {
       // Only a stored outbox can have a refused record taken out, so the batch must run again.
       if (!(error instanceof RecordRefused)) throw error;
-      return log.appendOnce({ ...marker, isVoid: true }, []);
+      return writeOnce(head, proposal, undefined);
     });
     if (this.held && !isWritten) this.wasVoided = true;
     this.held = undefined;

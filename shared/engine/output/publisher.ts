@@ -3,15 +3,23 @@ import type { Append } from '../log.js';
 import { RecordRefused } from '../record-refused.js';
 import type { Head } from '../task/head.js';
 import type { Ticket } from '../task/state.js';
-import { markerOf, requireMarker } from './marker.js';
+import { writeOnce } from './marker.js';
+import { firstSlice } from './slices.js';
 
-/** What Event Hubs takes well within one deadline, even with a single throughput unit. */
-const SLICE_BYTES = 512 * 1024;
+/** One throughput unit of Event Hubs takes a megabyte or 1,000 records a second, from all writers. */
+const FIRST_SLICE = { bytes: 512 * 1024, records: 500 };
+/** A slice that takes less than this share of a lease may grow. Its request is sure of a quarter. */
+const QUICK = 0.025;
+const SHRINKAGE = 4;
+const LEAST_RECORDS = 100;
 
 /** Writes the records of a task's outboxes to users' topics. */
 export class Publisher {
-  /** The last outbox that failed, and how many of its slices the log has acknowledged. */
-  private unfinished: { commit: number; records: readonly Append[]; sent: number } | undefined;
+  /** The last outbox that failed, and the part of it that the log has not acknowledged. */
+  private unfinished:
+    | { commit: number; records: readonly Append[]; unsent: readonly Append[] }
+    | undefined;
+  private sliceRecords = FIRST_SLICE.records;
 
   constructor(private readonly head: Head) {}
 
@@ -30,47 +38,40 @@ export class Publisher {
     const { log } = head.environment;
     const { commit } = ticket;
     if (await log.hasTransactions()) {
-      await requireMarker(head, ticket);
-      await log.appendOnce(markerOf(head, commit), records);
+      await writeOnce(head, ticket, records);
       return;
     }
-    // Another process may have taken refused records out of it, and so moved the slices.
+    // Another process may have taken refused records out of it.
     const last = this.unfinished;
     const isSame = last?.commit === commit && isDeepStrictEqual(last.records, records);
-    const progress = isSame ? last : { commit, records, sent: 0 };
+    const progress = isSame ? last : { commit, records, unsent: records };
     this.unfinished = progress;
-    const slices = slicesOf(records);
-    try {
-      for (; progress.sent < slices.length; progress.sent++)
-        await log.append(slices[progress.sent]!, await guard());
-    } catch (error) {
-      const [failed, ...later] = slices.slice(progress.sent);
-      if (error instanceof RecordRefused) error.unsent = (error.unsent ?? failed!).concat(...later);
-      throw error;
-    }
+    while (progress.unsent.length > 0)
+      progress.unsent = await this.sendSlice(progress.unsent, await guard());
   }
 
   /** Call it once the whole outbox has gone out. Until then, a retry has no records to repeat. */
   forget(): void {
     this.unfinished = undefined;
   }
-}
 
-/** A slice names each partition once, since a log orders only the batches of one append. */
-function slicesOf(records: readonly Append[]): Append[][] {
-  const slices: Append[][] = [];
-  let bytes = Number.POSITIVE_INFINITY;
-  for (const append of records) {
-    for (const batch of append.batches) {
-      if (bytes + batch.bytes.length > SLICE_BYTES) {
-        slices.push([]);
-        bytes = 0;
-      }
-      const slice = slices.at(-1)!;
-      const earlier = batch !== append.batches[0] && bytes > 0 ? slice.pop()!.batches : [];
-      slice.push({ ...append, batches: [...earlier, batch] });
-      bytes += batch.bytes.length;
+  /** Returns what is left. Slices grow while the log is quick, and shrink when it is slow. */
+  private async sendSlice(records: readonly Append[], signal: AbortSignal): Promise<Append[]> {
+    const { log, runtime, tuning } = this.head.environment;
+    const limit = { bytes: FIRST_SLICE.bytes, records: this.sliceRecords };
+    const { slice, rest, count } = firstSlice(records, limit);
+    const began = runtime.now();
+    try {
+      await log.append(slice, signal);
+      return rest;
+    } catch (error) {
+      if (error instanceof RecordRefused) error.unsent = [...(error.unsent ?? slice), ...rest];
+      throw error;
+    } finally {
+      const slowness = (runtime.now() - began) / (tuning.lease * QUICK);
+      if (slowness < 1) this.sliceRecords = Math.max(this.sliceRecords, 2 * count);
+      else if (slowness > SHRINKAGE)
+        this.sliceRecords = Math.max(Math.ceil(limit.records / SHRINKAGE), LEAST_RECORDS);
     }
   }
-  return slices;
 }

@@ -38,7 +38,7 @@ export class BatchSizer {
       const footprint = new Footprint(rows > 1 ? batchMemory + this.least : undefined);
       try {
         const result = await attempt({ rows, isReduced: rows < batch.records, footprint });
-        this.grow(rows, footprint.peak);
+        this.grow(rows, footprint);
         return result;
       } catch (error) {
         if (!(error instanceof BatchTooLarge)) throw error;
@@ -47,9 +47,10 @@ export class BatchSizer {
     }
   }
 
-  private grow(rows: number, peak: number): void {
+  private grow(rows: number, { peak, allowanceUsed }: Footprint): void {
     if (rows === 1 || peak < this.least) this.least = rows === 1 ? peak : 0;
-    const room = (AIM * this.tuning.batchMemory) / Math.max(peak - this.least, 1);
+    const memoryRoom = (AIM * this.tuning.batchMemory) / Math.max(peak - this.least, 1);
+    const room = Math.min(memoryRoom, 2 / allowanceUsed);
     const growth = rows === 1 ? 2 : Math.min(Math.max(room, LEAST_GROWTH), STEP);
     this.rows = Math.min(this.rows * growth, MAX_ROWS);
   }
