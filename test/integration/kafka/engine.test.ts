@@ -26,6 +26,8 @@ async function copying() {
   const world = await World.of(app(name, [copy]), { folder });
   world.now = Date.now();
   const start = (fault?) => Object.assign(world, { log: openLog() }).start(fault);
+  // It renews the app's claim to its topics, a write that tests should not have to count.
+  await start().use(async () => {});
   const stage = world.app.plan.stages[0].name;
   const recordsOf = (texts: string[]) => [
     appendOf(
