@@ -25,6 +25,7 @@ export function readKafka(reader: SettingsReader): KafkaConnection {
     tls: readTls(reader, sasl !== undefined),
     sasl,
     replicationFactor: reader.optional(SETTING.kafkaReplicationFactor, wholeNumber(100)),
+    repairsTransactions: reader.optional(SETTING.kafkaRepairTransactions, flag),
     ...readKafkaWriting(reader),
   };
 }

@@ -11,6 +11,7 @@ export const SETTING = {
   kafkaCert: 'HEADRACE_KAFKA_CERT',
   kafkaKey: 'HEADRACE_KAFKA_KEY',
   kafkaTransactions: 'HEADRACE_KAFKA_TRANSACTIONS',
+  kafkaRepairTransactions: 'HEADRACE_KAFKA_REPAIR_TRANSACTIONS',
   kafkaCompression: 'HEADRACE_KAFKA_COMPRESSION',
   kafkaReplicationFactor: 'HEADRACE_KAFKA_REPLICATION_FACTOR',
   /** `kafka` or `native`. */

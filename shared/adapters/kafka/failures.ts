@@ -18,11 +18,18 @@ const REMEDIES: Readonly<Record<string, string>> = {
   RECORD_LIST_TOO_LARGE: "Raise the topic's segment.bytes.",
   UNSUPPORTED_COMPRESSION_TYPE: 'Turn compression off.',
   UNSUPPORTED_FOR_MESSAGE_FORMAT: 'Turn compression and transactions off for this broker.',
+  UNSUPPORTED_VERSION: 'Use a broker that speaks the protocol of Kafka 1.0 or later.',
+  INVALID_GROUP_ID: "Shorten the app's name, from which its groups are named.",
+  INVALID_TRANSACTION_TIMEOUT: "Raise the broker's transaction.max.timeout.ms.",
   INCONSISTENT_GROUP_PROTOCOL: 'Another kind of consumer uses this group. Stop it first.',
   INVALID_SESSION_TIMEOUT: "Lower the broker's group.min.session.timeout.ms to 10000.",
 };
 
 const HINTS: Readonly<Record<string, string>> = {
+  NOT_ENOUGH_REPLICAS:
+    "If this lasts, check that the topic's min.insync.replicas is no higher than its live replicas.",
+  POLICY_VIOLATION: 'If this lasts on Event Hubs, add throughput units.',
+  GROUP_MAX_SIZE_REACHED: "Run fewer workers, or raise the broker's group.max.size.",
   GROUP_COORDINATOR_NOT_AVAILABLE:
     'If this lasts, check that offsets.topic.replication.factor and ' +
     'transaction.state.log.replication.factor are no higher than the number of brokers.',
@@ -31,6 +38,10 @@ const HINTS: Readonly<Record<string, string>> = {
 /** The name of the broker's error code, if `error` is one. */
 export function codeOf(error: unknown): string | undefined {
   return (error as Partial<BrokerError> | undefined)?.type;
+}
+
+export function isDenied(error: unknown): boolean {
+  return codeOf(error)?.endsWith('AUTHORIZATION_FAILED') ?? false;
 }
 
 export function mustRejoin(error: unknown): boolean {

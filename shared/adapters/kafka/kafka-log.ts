@@ -4,14 +4,14 @@ import type {
   Fetch,
   Log,
   Marker,
+  OnRepair,
   ReadLimit,
   ReadResult,
   TopicSpec,
 } from '../../engine/log.js';
 import { Membership } from './groups/membership.js';
-import { Cluster } from './network/cluster.js';
+import { Cluster, partitionsOf } from './network/cluster.js';
 import { commitOffsets, committedOffsets, offsetAt, topicBounds } from './offsets.js';
-import { API_KEYS } from './protocol/kafkajs.js';
 import { Reader } from './reading/reader.js';
 import { createTopics, describeTopic } from './topics.js';
 import type {
@@ -31,7 +31,6 @@ export class KafkaLog implements Log {
   readonly #appender: Appender;
   readonly #transactions: Transactions;
   readonly #members: Membership[] = [];
-  #hasTransactions: boolean | undefined;
 
   // The fields are private at run time too, so that printing a log shows no credentials.
   constructor(connection: KafkaConnection) {
@@ -39,15 +38,14 @@ export class KafkaLog implements Log {
     this.#reader = new Reader(this.#cluster);
     this.#appender = new Appender(this.#cluster);
     this.#transactions = new Transactions(this.#cluster);
-    this.#hasTransactions =
-      connection.transactions ?? (this.#cluster.isEventHubs ? false : undefined);
   }
 
   async hasTransactions(): Promise<boolean> {
-    this.#hasTransactions ??= await this.#cluster.retry('say what it offers', async () => {
-      return API_KEYS.TxnOffsetCommit! in (await this.#cluster.versions());
-    });
-    return this.#hasTransactions;
+    const cluster = this.#cluster;
+    return (
+      cluster.settings.transactions ??
+      cluster.retry('say what it offers', () => cluster.offersTransactions())
+    );
   }
 
   describe(topic: string): ReturnType<Log['describe']> {
@@ -84,7 +82,11 @@ export class KafkaLog implements Log {
 
   groupOffsets(group: string, topic: string): Promise<(number | undefined)[]> {
     return this.#cluster.retry(`read the offsets of the group "${group}"`, async () =>
-      committedOffsets(this.#cluster, group, await this.#cluster.partitions(topic, 'now')),
+      committedOffsets(
+        this.#cluster,
+        group,
+        partitionsOf(topic, await this.#cluster.leaders(topic, 'now')),
+      ),
     );
   }
 
@@ -98,8 +100,12 @@ export class KafkaLog implements Log {
     return this.#appender.append(appends, signal);
   }
 
-  appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
-    return this.#transactions.appendOnce(marker, appends);
+  appendOnce(marker: Marker, appends: readonly Append[], onRepair?: OnRepair): Promise<boolean> {
+    return this.#transactions.appendOnce(marker, appends, onRepair);
+  }
+
+  get transactionBytes(): number {
+    return this.#transactions.pace.allowance;
   }
 
   /**

@@ -1,21 +1,28 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Bounds } from '../../engine/log.js';
 import { mustRejoin } from './failures.js';
-import type { Cluster } from './network/cluster.js';
-import { byTopic, type OffsetsReply, READ_COMMITTED, request } from './protocol/requests.js';
+import { type Cluster, partitionsOf } from './network/cluster.js';
+import type { CurrentMember, OffsetsReply } from './protocol/apis.js';
+import { byTopic, READ_COMMITTED, READ_UNCOMMITTED, request } from './protocol/requests.js';
 import type { Position, TopicPartition } from './types.js';
 
 const LATEST = -1;
 const EARLIEST = -2;
 const NOT_A_MEMBER = { memberId: '', groupGenerationId: -1 };
 
-/** The partition count is checked while the offsets are fetched, so it takes one round trip. */
+/**
+ * A deposed leader would give an old end, so the leaders are checked. That is done while the offsets
+ * are fetched, to take one round trip.
+ */
 export async function topicBounds(cluster: Cluster, topic: string): Promise<Bounds[]> {
-  const known = await cluster.partitions(topic, 'last seen');
+  const known = await cluster.leaders(topic, 'last seen');
   const [bounds, current] = await Promise.all([
-    boundsOf(cluster, known),
-    cluster.partitions(topic, 'now'),
+    boundsOf(cluster, partitionsOf(topic, known)),
+    cluster.leaders(topic, 'now'),
   ]);
-  return current.length === known.length ? bounds : boundsOf(cluster, current);
+  return isDeepStrictEqual(current, known)
+    ? bounds
+    : boundsOf(cluster, partitionsOf(topic, current));
 }
 
 /** For partitions of one topic. */
@@ -35,6 +42,7 @@ export async function offsetAt(
   at: TopicPartition,
   time: number,
 ): Promise<number> {
+  await cluster.leaders(at.topic, 'now');
   // The end comes first, or a record that arrived between the two requests would be passed over.
   const [end] = await listOffsets(cluster, [at], LATEST);
   const timestamp = time > 0 ? Math.min(Math.ceil(time), Number.MAX_SAFE_INTEGER) : EARLIEST;
@@ -58,7 +66,7 @@ export async function commitOffsets(
   cluster: Cluster,
   groupId: string,
   positions: readonly Position[],
-  member: object = NOT_A_MEMBER,
+  member: Omit<CurrentMember, 'groupId'> = NOT_A_MEMBER,
 ): Promise<void> {
   const coordinator = await cluster.coordinator('group', groupId);
   const topics = byTopic(positions, ({ partition, offset }) => ({ partition, offset }));
@@ -74,9 +82,11 @@ async function listOffsets(
   partitions: readonly TopicPartition[],
   timestamp: number,
 ): Promise<number[]> {
+  // Where there are no transactions, all is stable, whatever the broker says of it.
+  const isolationLevel = (await cluster.offersTransactions()) ? READ_COMMITTED : READ_UNCOMMITTED;
   const replies = (await cluster.byLeader(partitions)).map(([leader, led]) => {
     const topics = byTopic(led, ({ partition }) => ({ partition, timestamp }));
-    return leader.send(request('ListOffsets', { isolationLevel: READ_COMMITTED, topics }));
+    return leader.send(request('ListOffsets', { isolationLevel, topics }));
   });
   return inOrder(partitions, await Promise.all(replies));
 }

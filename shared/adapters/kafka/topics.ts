@@ -45,7 +45,7 @@ export async function createTopics(cluster: Cluster, specs: readonly TopicSpec[]
 }
 
 async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
-  const controller = await cluster.controller([spec.name]);
+  const controller = await cluster.controller();
   const createWith = async (configs: Record<string, string>): Promise<void> => {
     const topic = {
       topic: spec.name,
@@ -59,6 +59,7 @@ async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
     if (errorCode === 0) return;
     const error = brokerError(errorCode);
     if (errorMessage) error.message = errorMessage;
+    if (error.type === 'POLICY_VIOLATION') throw againstPolicy(spec, configs, error.message);
     if (error.type !== 'TOPIC_ALREADY_EXISTS') throw error;
   };
   const policy = { 'cleanup.policy': spec.compacted ? 'compact' : 'delete' };
@@ -66,10 +67,25 @@ async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
   if (cluster.isEventHubs) return createWith(policy);
   const configs = spec.compacted ? policy : { ...policy, ...KEEP_BY_SIZE };
   await createWith({ ...configs, ...ACCEPT_FUTURE }).catch((error: unknown) => {
-    // Before Kafka 3.6 there is no such setting, and no such limit.
-    if (codeOf(error) === 'INVALID_CONFIG') return createWith(configs);
+    // Kafka before 3.6 has no such setting, and a policy may forbid it. A header then has the time.
+    const isRefused = error instanceof HeadraceError && error.code === 'TOPIC_POLICY';
+    if (isRefused || codeOf(error) === 'INVALID_CONFIG') return createWith(configs);
     throw error;
   });
+}
+
+/** The broker's default retention is no stand-in: it would silently delete records with old times. */
+function againstPolicy(
+  { name, partitions }: TopicSpec,
+  configs: Record<string, string>,
+  reason: string,
+): HeadraceError {
+  const settings = Object.entries(configs).map((setting) => setting.join('='));
+  return new HeadraceError(
+    'usage',
+    'TOPIC_POLICY',
+    `The cluster's policy refuses the topic "${name}" with ${settings.join(', ')}: ${reason} (POLICY_VIOLATION). Create it yourself, with a partition count of ${partitions} and settings that the policy allows. Kafka expires records by their event time, so let retention.ms reach back to your oldest events.`,
+  );
 }
 
 function asNotYetKnown(error: unknown): never {

@@ -6,8 +6,12 @@ export interface KafkaConnection {
   /** `true` trusts the usual authorities. */
   readonly tls?: boolean | KafkaTls;
   readonly sasl?: KafkaSasl;
+  /** By default, whether a broker has the host name of an Event Hubs namespace. */
+  readonly isEventHubs?: boolean;
   /** By default on where the broker offers them, and off for Event Hubs. */
   readonly transactions?: boolean;
+  /** Whether to end a transaction that Kafka has left hanging; by default on. */
+  readonly repairsTransactions?: boolean;
   /** For what Headrace writes; by default none. Every codec is read. */
   readonly compression?: Compression;
   /** For topics that Headrace creates; by default the broker's. */

@@ -48,6 +48,7 @@ export function kafkaConnection(
     : { mechanism: 'plain', username: '$ConnectionString', password: connectionString! };
   return {
     brokers: [kafkaEndpointOf(namespace)],
+    isEventHubs: true,
     tls: !isEmulator,
     sasl,
     transactions,

@@ -23,7 +23,7 @@ describe('a broker that answers with topics in lower case, as Event Hubs may', (
   });
 
   it('wakes a reader under the name that it asked for', async () => {
-    const reply = { topic: 'orders', partition: 0, errorCode: 0, end: 1, bytes: Buffer.of(1) };
+    const reply = { topic: 'orders', partition: 0, errorCode: 0, bytes: Buffer.of(1) };
     const reader = new Reader(clusterAnswering([reply]));
     const ready = await reader.wait([{ topic: 'Orders', partition: 0, offset: 0 }], 0);
     expect(ready).toEqual([{ topic: 'Orders', partition: 0 }]);

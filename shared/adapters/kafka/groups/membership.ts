@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { codeOf, mustRejoin } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { commitOffsets } from '../offsets.js';
+import type { CurrentMember } from '../protocol/apis.js';
 import { Assignment, Subscription } from '../protocol/kafkajs.js';
 import { byTopic, type Request, request } from '../protocol/requests.js';
 import type { GroupMember, GroupOptions, Position, TopicPartition } from '../types.js';
@@ -12,6 +13,7 @@ const HEARTBEAT_MS = 1_000;
 const SESSION_TIMEOUT_MS = 10_000;
 const REBALANCE_TIMEOUT_MS = 20_000;
 const PARTITION_CHECK_MS = 5_000;
+const NO_GENERATION = -1;
 
 /** A place in a classic consumer group. It shares out partitions, and fetches nothing. */
 export class Membership implements GroupMember {
@@ -104,7 +106,7 @@ export class Membership implements GroupMember {
       protocolType: 'consumer',
       groupProtocols: [{ name: 'headrace', metadata }],
     });
-    const joined = await coordinator.hold(joining, signal).catch((error: unknown) => {
+    const joined = await coordinator.hold(joining, 'control', signal).catch((error: unknown) => {
       const { memberId } = error as { memberId?: string };
       if (!memberId && codeOf(error) !== 'UNKNOWN_MEMBER_ID') throw error;
       this.memberId = memberId ?? '';
@@ -116,7 +118,7 @@ export class Membership implements GroupMember {
     this.dealt = undefined;
     const groupAssignment = memberId === leaderId ? await this.deal(members) : [];
     const syncing = request('SyncGroup', { ...this.ids(), generationId, groupAssignment });
-    const { memberAssignment } = await coordinator.hold(syncing, signal);
+    const { memberAssignment } = await coordinator.hold(syncing, 'control', signal);
     signal.throwIfAborted();
     this.generation = generationId;
     return Object.entries(Assignment.decode(memberAssignment)?.assignment ?? {}).flatMap(
@@ -152,8 +154,8 @@ export class Membership implements GroupMember {
     return new Map([...found].map(([topic, leaders]) => [topic, leaders.length]));
   }
 
-  private ids(): object {
-    const { memberId, generation } = this;
+  private ids(): CurrentMember {
+    const { memberId, generation = NO_GENERATION } = this;
     return { groupId: this.options.group, memberId, groupGenerationId: generation };
   }
 

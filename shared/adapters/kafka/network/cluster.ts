@@ -1,44 +1,45 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { HeadraceError, isOutage } from '../../../errors.js';
-import { getOrCreate, groupBy } from '../../../maps.js';
+import { HeadraceError } from '../../../errors.js';
+import { groupBy } from '../../../maps.js';
 import { explain, isTransient, noTopic, outage } from '../failures.js';
-import { requireSuccess, type Versions } from '../protocol/kafkajs.js';
+import { API_KEYS, requireSuccess, type Versions } from '../protocol/kafkajs.js';
 import {
-  type BrokerAddress,
-  type Request,
-  request,
-  uncheckedRequest,
-} from '../protocol/requests.js';
+  addressOf,
+  type Leader,
+  metadataRequest,
+  type TopicView,
+  type View,
+} from '../protocol/metadata.js';
+import { type Request, request } from '../protocol/requests.js';
 import type { KafkaConnection, TopicPartition } from '../types.js';
-import { closedLog, Pool } from './pool.js';
+import { Brokers } from './brokers.js';
+import { newestView } from './leaders.js';
+import type { Pool } from './pool.js';
 
 /** How long a call keeps trying after its first failure, before it reports an outage. */
 const PATIENCE_MS = 8_000;
 const MAX_BACKOFF_MS = 500;
-const UNKNOWN_TOPIC = 3;
+const WATCH_INTERVAL_MS = 1_000;
 const COORDINATOR_TYPES = { group: 0, transaction: 1 };
 const EVENT_HUBS_HOST = /\.servicebus\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn):\d+$/i;
 
-/** By partition; undefined while one has no leader. */
-type Leaders = readonly (Pool | undefined)[];
-
-/** Knows which broker to ask. It forgets all of that at any failure, and asks again. */
+/** Knows which broker to ask. It doubts all of that at any failure, and asks again. */
 export class Cluster {
   readonly isEventHubs: boolean;
-  private readonly pools = new Map<string, Pool>();
-  private readonly leadersByTopic = new Map<string, Leaders>();
-  private readonly coordinators = new LRUCache<string, Pool>({ max: 10_000 });
-  private contacts: string[];
-  private isClosed = false;
+  private readonly brokers: Brokers;
+  /** These outlast a failure, so that no older leader is ever taken for a new one. */
+  private readonly topics = new Map<string, TopicView>();
+  private readonly leadersByTopic = new Map<string, readonly Leader[]>();
+  private readonly coordinators = new LRUCache<string, string>({ max: 10_000 });
+  private hasTransactionApi: boolean | undefined;
+  private calls = 0;
+  private isWatching = false;
 
   constructor(readonly settings: KafkaConnection) {
-    this.contacts = [...settings.brokers];
-    if (this.contacts.length === 0 || !this.contacts.every(isAddress)) {
-      const message = 'Give each Kafka broker as host:port, such as localhost:9092.';
-      throw new HeadraceError('usage', 'KAFKA_BROKERS', message);
-    }
-    this.isEventHubs = this.contacts.some((address) => EVENT_HUBS_HOST.test(address));
+    this.brokers = new Brokers(settings, () => this.forget());
+    this.isEventHubs =
+      settings.isEventHubs ?? settings.brokers.some((address) => EVENT_HUBS_HOST.test(address));
   }
 
   /** The one place that retries. `action` completes "Kafka could not …". */
@@ -47,18 +48,23 @@ export class Cluster {
     for (let backoff = 10; ; backoff = Math.min(backoff * 2, MAX_BACKOFF_MS)) {
       signal?.throwIfAborted();
       try {
+        this.calls++;
+        if (!this.isWatching) void this.watch();
         return await attempt();
       } catch (error) {
         signal?.throwIfAborted();
-        this.leadersByTopic.clear();
-        this.coordinators.clear();
+        this.forget();
+        this.brokers.rotate();
         deadline ??= Date.now() + PATIENCE_MS;
         if (!isTransient(error) || Date.now() > deadline) throw explain(error, action);
+      } finally {
+        this.calls--;
       }
       await sleep(backoff * (0.5 + Math.random()));
     }
   }
 
+  /** For a request that does no harm if several brokers get it. */
   askAny<T>(request: Request<T>): Promise<T> {
     return this.withAny((pool) => pool.send(request));
   }
@@ -67,46 +73,49 @@ export class Cluster {
     return this.withAny((pool) => pool.use(async (connection) => connection.versions));
   }
 
+  /** Event Hubs is taken to offer none, unless the settings say so. */
+  async offersTransactions(): Promise<boolean> {
+    if (this.isEventHubs) return this.settings.transactions ?? false;
+    this.hasTransactionApi ??= API_KEYS.TxnOffsetCommit! in (await this.versions());
+    return this.hasTransactionApi;
+  }
+
   /** Asks afresh. Topics that do not exist are left out. */
-  async lookUp(topics: readonly string[]): Promise<Map<string, Leaders>> {
-    const found = new Map<string, Leaders>();
-    if (topics.length === 0) return found;
-    const { brokers, topicMetadata } = await this.metadata(topics);
-    const pools = new Map(brokers.map((broker) => [broker.nodeId, this.pool(addressOf(broker))]));
-    // Event Hubs may answer with a name in lower case.
-    const asked = (name: string): string =>
-      topics.includes(name) ? name : (topics.find((topic) => topic.toLowerCase() === name) ?? name);
-    for (const topic of topics) this.leadersByTopic.delete(topic);
-    for (const { topic, topicErrorCode, partitionMetadata } of topicMetadata) {
-      if (topicErrorCode === UNKNOWN_TOPIC) continue;
-      requireSuccess(topicErrorCode);
-      const leaders = partitionMetadata
-        .sort((a, b) => a.partitionId - b.partitionId)
-        .map(({ leader }) => pools.get(leader));
-      found.set(asked(topic), leaders);
-      this.leadersByTopic.set(asked(topic), leaders);
+  async lookUp(names: readonly string[]): Promise<Map<string, readonly Leader[]>> {
+    const found = new Map<string, readonly Leader[]>();
+    if (names.length === 0) return found;
+    const survey = await this.brokers.survey(metadataRequest(names));
+    for (const name of names) {
+      this.leadersByTopic.delete(name);
+      const topic = newestView(name, survey, this.topics.get(name));
+      if (!topic) continue;
+      requireSuccess(topic.errorCode);
+      this.topics.set(name, topic);
+      this.leadersByTopic.set(name, topic.leaders);
+      found.set(name, topic.leaders);
     }
     return found;
   }
 
-  /** The topic's partitions as last seen, or else as they are now. */
-  async partitions(topic: string, when: 'last seen' | 'now'): Promise<TopicPartition[]> {
+  /** The topic's leaders as last seen, or else as they are now. */
+  async leaders(topic: string, when: 'last seen' | 'now'): Promise<readonly Leader[]> {
     const known = when === 'last seen' ? this.leadersByTopic.get(topic) : undefined;
-    const leaders = known ?? (await this.currentLeaders(topic));
-    return leaders.map((_, partition) => ({ topic, partition }));
+    const leaders = known ?? (await this.lookUp([topic])).get(topic);
+    if (!leaders) throw noTopic(topic);
+    return leaders;
   }
 
   async leader({ topic, partition }: TopicPartition): Promise<Pool> {
-    const known = this.leadersByTopic.get(topic)?.[partition];
-    if (known) return known;
-    const leaders = await this.currentLeaders(topic);
+    const known = this.leadersByTopic.get(topic)?.[partition]?.address;
+    if (known) return this.brokers.pool(known);
+    const leaders = await this.leaders(topic, 'now');
     if (!(partition in leaders)) {
       const message = `The topic "${topic}" has ${leaders.length} partitions, so no partition ${partition}. Add partitions, or declare the count that it has.`;
       throw new HeadraceError('usage', 'NO_PARTITION', message);
     }
-    const leader = leaders[partition];
-    if (!leader) throw outage(`Partition ${partition} of "${topic}" has no leader.`);
-    return leader;
+    const { address } = leaders[partition]!;
+    if (!address) throw outage(`Partition ${partition} of "${topic}" has no leader.`);
+    return this.brokers.pool(address);
   }
 
   async byLeader<T extends TopicPartition>(items: readonly T[]): Promise<[Pool, T[]][]> {
@@ -122,69 +131,52 @@ export class Cluster {
     informant?: Pool,
   ): Promise<Pool> {
     const known = this.coordinators.get(`${kind} ${id}`);
-    if (known && !informant) return known;
+    if (known && !informant) return this.brokers.pool(known);
     const fields = { groupId: id, coordinatorType: COORDINATOR_TYPES[kind] };
     const question = request('GroupCoordinator', fields);
     const { coordinator } = await (informant?.send(question) ?? this.askAny(question));
-    const pool = this.pool(addressOf(coordinator));
-    this.coordinators.set(`${kind} ${id}`, pool);
-    return pool;
+    this.coordinators.set(`${kind} ${id}`, addressOf(coordinator));
+    return this.brokers.pool(addressOf(coordinator));
   }
 
-  /** `topics` only keeps the reply small: an empty list would mean all of them. */
-  async controller(topics: readonly string[]): Promise<Pool> {
-    const { brokers, controllerId } = await this.metadata(topics);
-    const broker = brokers.find(({ nodeId }) => nodeId === controllerId);
-    return this.pool(broker ? addressOf(broker) : this.contacts[0]!);
+  async controller(): Promise<Pool> {
+    const { controller, brokers } = await this.view();
+    return this.brokers.pool(controller ?? brokers[0]!);
   }
 
   close(): void {
-    this.isClosed = true;
-    for (const pool of this.pools.values()) pool.close();
+    this.brokers.close();
   }
 
-  private async currentLeaders(topic: string): Promise<Leaders> {
-    const leaders = (await this.lookUp([topic])).get(topic);
-    if (!leaders) throw noTopic(topic);
-    return leaders;
-  }
-
-  private async metadata(topics: readonly string[]) {
-    const fields = { topics, allowAutoTopicCreation: false };
-    const reply = await this.askAny(uncheckedRequest('Metadata', fields));
-    // A broker that is still starting knows neither brokers nor topics.
-    if (reply.brokers.length === 0) throw outage('Kafka is still starting.');
-    const current = new Set([...this.settings.brokers, ...reply.brokers.map(addressOf)]);
-    this.contacts = [...new Set([...this.contacts.filter((c) => current.has(c)), ...current])];
-    return reply;
-  }
-
-  /** Tries each known broker. One that cannot be reached goes to the back. */
-  private async withAny<T>(work: (pool: Pool) => Promise<T>): Promise<T> {
-    let failure: unknown;
-    for (const address of this.contacts) {
-      try {
-        return await work(this.pool(address));
-      } catch (error) {
-        if (!isOutage(error)) throw error;
-        failure ??= error;
-        this.contacts = [...this.contacts.filter((other) => other !== address), address];
-      }
+  /**
+   * A frozen broker leaves requests unanswered, and one that is cut off says that no records have
+   * come. Neither fails, so while calls are under way, the others are asked who has left.
+   */
+  private async watch(): Promise<void> {
+    this.isWatching = true;
+    while (this.calls > 0) {
+      // A slow survey does not hold up the next, which may go to other brokers.
+      if (this.brokers.hasSeveral) this.view().catch(() => {});
+      await sleep(WATCH_INTERVAL_MS, undefined, { ref: false });
     }
-    throw failure;
+    this.isWatching = false;
   }
 
-  private pool(address: string): Pool {
-    if (this.isClosed) throw closedLog();
-    return getOrCreate(this.pools, address, () => new Pool(address, this.settings));
+  private async view(): Promise<View> {
+    return (await this.brokers.survey(metadataRequest([]))).sound[0]!;
+  }
+
+  private async withAny<T>(work: (pool: Pool) => Promise<T>): Promise<T> {
+    if (!this.brokers.areKnown) await this.view();
+    return this.brokers.withAny(work);
+  }
+
+  private forget(): void {
+    this.leadersByTopic.clear();
+    this.coordinators.clear();
   }
 }
 
-function addressOf({ host, port }: BrokerAddress): string {
-  return `${host}:${port}`;
-}
-
-function isAddress(text: string): boolean {
-  const port = Number(/^[^\s/@]+:(\d+)$/.exec(text)?.[1]);
-  return port > 0 && port < 65_536;
+export function partitionsOf(topic: string, leaders: readonly Leader[]): TopicPartition[] {
+  return leaders.map((_, partition) => ({ topic, partition }));
 }

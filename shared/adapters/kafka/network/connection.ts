@@ -29,6 +29,8 @@ const TLS_FAILURE = /CERT|SELF_SIGNED|UNABLE_TO_|ERR_TLS|ERR_SSL|ERR_OSSL|EPROTO
  */
 export class Connection {
   versions: Versions = { [API_KEYS.ApiVersions!]: { maxVersion: 0 } };
+  /** After a reply that was over a quota, the broker reads nothing from this socket until then. */
+  mutedUntil = 0;
   private readonly socket: Socket;
   private failure: HeadraceError | undefined;
   private waiter: { resolve(reply: Buffer): void; reject(error: Error): void } | undefined;
@@ -68,8 +70,9 @@ export class Connection {
     if (this.settings.sasl) await this.signIn(this.settings.sasl);
   }
 
-  async send<T>(request: Request<T>, timeoutMs = REQUEST_TIMEOUT_MS): Promise<T> {
+  async send<T>(request: Request<T>, usualTimeoutMs = REQUEST_TIMEOUT_MS): Promise<T> {
     const message = request(this.versions);
+    const { timeoutMs = usualTimeoutMs } = message;
     const body = await message.encode();
     if (this.failure) throw this.failure;
     this.correlationId = (this.correlationId + 1) | 0;
@@ -91,6 +94,8 @@ export class Connection {
       this.socket.uncork();
     }).finally(() => clearTimeout(timer));
     this.lastUsed = Date.now();
+    const throttleMs = message.throttleOf?.(reply) ?? 0;
+    if (throttleMs > 0) this.mutedUntil = this.lastUsed + throttleMs;
     return message.decode(reply);
   }
 

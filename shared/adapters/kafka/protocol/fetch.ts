@@ -1,4 +1,5 @@
 import type { Position, TopicPartition } from '../types.js';
+import { framesOf } from './batch-frame.js';
 import { codecFor, Decoder, requireSuccess } from './kafkajs.js';
 import { byTopic, messageFrom, READ_COMMITTED, type Request } from './requests.js';
 
@@ -11,7 +12,8 @@ export interface Fetched extends TopicPartition {
   readonly errorCode: number;
   /** Negative where the broker does not say. */
   readonly start: number;
-  readonly end: number;
+  readonly lastStable: number;
+  readonly highWatermark: number;
   readonly aborted: readonly AbortedTransaction[];
   readonly bytes: Buffer;
 }
@@ -32,8 +34,25 @@ export function fetchRequest(
   const fields = { isolationLevel: READ_COMMITTED, maxWaitTime, minBytes: 1, maxBytes, topics };
   return (versions) => {
     const message = messageFrom(codecFor('Fetch', versions, fields));
-    return { ...message, decode: async (reply) => decodeFetch(reply, message.apiVersion) };
+    return {
+      ...message,
+      decode: async (reply) => decodeFetch(reply, message.apiVersion),
+      // Before version 8, the broker has done the waiting.
+      throttleOf: (reply) => (message.apiVersion >= 8 ? reply.readInt32BE() : 0),
+    };
   };
+}
+
+/**
+ * Where the readable records end, for a fetch from `offset`. Event Hubs has reported a last stable
+ * offset one below the high watermark, with no transaction open, and served the last record all
+ * the same. No broker serves a record of an open transaction, so what was served counts as stable.
+ */
+export function endOf({ lastStable, highWatermark, bytes }: Fetched, offset: number): number {
+  if (lastStable < 0 || lastStable === highWatermark) return highWatermark;
+  let end = Math.max(lastStable, offset);
+  for (const frame of framesOf(bytes)) end = Math.max(end, frame.endOffset);
+  return Math.min(end, highWatermark);
 }
 
 /** Versions 4 to 11. Records stay as views of the reply. */
@@ -58,8 +77,7 @@ function decodeFetch(reply: Buffer, version: number): Fetched[] {
     }));
     if (version >= 11) decoder.forward(4); // preferred replica
     const bytes = decoder.readBytes() ?? Buffer.alloc(0);
-    const end = lastStable < 0 ? highWatermark : lastStable;
-    return { topic, partition, errorCode, start, end, aborted, bytes };
+    return { topic, partition, errorCode, start, lastStable, highWatermark, aborted, bytes };
   };
   const topics = decoder.readArray(() => {
     const topic = decoder.readString();

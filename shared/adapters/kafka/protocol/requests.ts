@@ -1,7 +1,9 @@
 import { groupBy } from '../../../maps.js';
-import type { ProducerIdentity, TopicPartition } from '../types.js';
+import type { TopicPartition } from '../types.js';
+import type { Apis } from './apis.js';
 import { type Codec, codecFor, type Versions } from './kafkajs.js';
 
+export const READ_UNCOMMITTED = 0;
 export const READ_COMMITTED = 1;
 
 export interface Message<T> {
@@ -10,66 +12,27 @@ export interface Message<T> {
   /** In pieces, so that record batches reach the socket without being copied. */
   encode(): Promise<readonly Buffer[]>;
   decode(reply: Buffer): Promise<T>;
+  readonly timeoutMs?: number;
+  /** How long the broker asks the client to wait, because it is over its quota. */
+  throttleOf?(reply: Buffer): number;
 }
 
 /** A request, in whichever version its broker turns out to speak. */
 export type Request<T> = (versions: Versions) => Message<T>;
 
-export interface BrokerAddress {
-  readonly host: string;
-  readonly port: number;
-}
-
-export interface OffsetsReply {
-  responses: { partitions: { partition: number; offset: string }[] }[];
-}
-
-/** The parts of each reply that Headrace reads. */
-interface Replies {
-  ApiVersions: { apiVersions: { apiKey: number; maxVersion: number }[] };
-  Metadata: {
-    brokers: (BrokerAddress & { nodeId: number })[];
-    controllerId: number;
-    topicMetadata: {
-      topic: string;
-      topicErrorCode: number;
-      partitionMetadata: { partitionId: number; leader: number }[];
-    }[];
-  };
-  GroupCoordinator: { coordinator: BrokerAddress };
-  CreateTopics: { topicErrors: { topic: string; errorCode: number; errorMessage?: string }[] };
-  DescribeConfigs: {
-    resources: { configEntries: { configName: string; configValue: string }[] }[];
-  };
-  ListOffsets: OffsetsReply;
-  OffsetFetch: OffsetsReply;
-  InitProducerId: ProducerIdentity;
-  JoinGroup: {
-    generationId: number;
-    leaderId: string;
-    memberId: string;
-    members: { memberId: string; memberMetadata: Buffer }[];
-  };
-  SyncGroup: { memberAssignment: Buffer };
-  Heartbeat: unknown;
-  LeaveGroup: unknown;
-  OffsetCommit: unknown;
-  AddPartitionsToTxn: unknown;
-  AddOffsetsToTxn: unknown;
-  TxnOffsetCommit: unknown;
-  EndTxn: unknown;
-}
-
 /** A request that rejects with the first error code in its reply. */
-export function request<A extends keyof Replies>(api: A, fields: object): Request<Replies[A]> {
+export function request<A extends keyof Apis>(
+  api: A,
+  fields: Apis[A]['fields'],
+): Request<Apis[A]['reply']> {
   return (versions) => checkedMessage(codecFor(api, versions, fields));
 }
 
 /** A request whose caller reads the error codes, because each topic has its own. */
-export function uncheckedRequest<A extends keyof Replies>(
+export function uncheckedRequest<A extends keyof Apis>(
   api: A,
-  fields: object,
-): Request<Replies[A]> {
+  fields: Apis[A]['fields'],
+): Request<Apis[A]['reply']> {
   return (versions) => messageFrom(codecFor(api, versions, fields));
 }
 

@@ -1,4 +1,5 @@
 import type { ProducerIdentity, TopicPartition } from '../types.js';
+import type { OffsetsReply } from './apis.js';
 import {
   flexibleMessage,
   readPartitions,
@@ -8,14 +9,15 @@ import {
   writeTopics,
 } from './flexible.js';
 import { API_KEYS, type Decoder, requireSuccess, type Versions } from './kafkajs.js';
-import { byTopic, type OffsetsReply, type Request, request } from './requests.js';
+import { byTopic, type Request, request } from './requests.js';
 
 const STABLE_OFFSET_FETCH = { apiKey: API_KEYS.OffsetFetch!, apiVersion: 7 };
 const DESCRIBE_TRANSACTIONS = { apiKey: 65, apiVersion: 0 };
 const DESCRIBE_PRODUCERS = { apiKey: 61, apiVersion: 0 };
 const WRITE_TXN_MARKERS = { apiKey: API_KEYS.WriteTxnMarkers!, apiVersion: 1 };
 const DESCRIBE_SHARE_GROUP_OFFSETS = { apiKey: 90 };
-const TOPIC_AUTHORIZATION_FAILED = 29;
+/** For the topic, or the cluster. */
+const AUTHORIZATION_FAILED = [29, 31];
 const TRANSACTIONAL_ID_NOT_FOUND = 105;
 const THROTTLE_BYTES = 4;
 /** A producer's fields, up to the first offset of its open transaction, which is negative if it has none. */
@@ -33,36 +35,45 @@ export interface OpenTransaction extends TopicPartition, ProducerIdentity {
   readonly coordinatorEpoch: number;
 }
 
+export function describesTransactions(versions: Versions): boolean {
+  return DESCRIBE_TRANSACTIONS.apiKey in versions;
+}
+
 /** A broker does not tell its release, but the first of these came with Apache Kafka 4.1. */
 export function mayHang(versions: Versions): boolean {
   const apis = [DESCRIBE_SHARE_GROUP_OFFSETS, DESCRIBE_TRANSACTIONS, DESCRIBE_PRODUCERS];
   return apis.every(({ apiKey }) => apiKey in versions);
 }
 
-/** A group's offset in a topic's first partition, refused while a transaction on it is open. */
-export function stableOffsetRequest(groupId: string, topic: string): Request<OffsetsReply> {
+/** A group's offsets in the topics' first partitions. Stable ones are refused during a transaction. */
+export function firstOffsetsRequest(
+  groupId: string,
+  names: readonly string[],
+  requireStable: boolean,
+): Request<OffsetsReply> {
   return (versions) => {
     if ((versions[STABLE_OFFSET_FETCH.apiKey]?.maxVersion ?? 0) < STABLE_OFFSET_FETCH.apiVersion) {
-      const topics = [{ topic, partitions: [{ partition: 0 }] }];
+      const topics = names.map((topic) => ({ topic, partitions: [{ partition: 0 }] }));
       return request('OffsetFetch', { groupId, topics })(versions);
     }
     return flexibleMessage(
       STABLE_OFFSET_FETCH,
       (body) => {
-        writeTopics(body.writeUVarIntString(groupId), [{ topic, partitions: [0] }]);
-        body.writeBoolean(true);
+        const topics = names.map((topic) => ({ topic, partitions: [0] }));
+        writeTopics(body.writeUVarIntString(groupId), topics);
+        body.writeBoolean(requireStable);
       },
       (reply) => {
         reply.forward(THROTTLE_BYTES);
-        const partitions = readPartitions(reply, (_, partition) => {
+        const responses = readPartitions(reply, (topic, partition) => {
           const offset = String(reply.readInt64());
           reply.forward(4); // leader epoch
-          reply.readUVarIntString(); // metadata
+          const metadata = reply.readUVarIntString();
           requireSuccess(reply.readInt16());
-          return { partition, offset };
+          return { topic, partitions: [{ partition, offset, metadata }] };
         });
         requireSuccess(reply.readInt16());
-        return { responses: [{ partitions }] };
+        return { responses };
       },
     );
   };
@@ -101,7 +112,7 @@ export function openTransactionsRequest(
         reply.forward(THROTTLE_BYTES);
         return readPartitions(reply, (topic, partition) => {
           const errorCode = reply.readInt16();
-          if (access === 'or fail' || errorCode !== TOPIC_AUTHORIZATION_FAILED)
+          if (access === 'or fail' || !AUTHORIZATION_FAILED.includes(errorCode))
             requireSuccess(errorCode);
           reply.readUVarIntString(); // error message
           return readStructs(reply, () => openOf({ topic, partition }, reply));

@@ -25,7 +25,11 @@ export class Page {
     this.next = from;
   }
 
-  async add({ bytes, aborted, end }: Pick<Fetched, 'bytes' | 'aborted' | 'end'>): Promise<void> {
+  async add({
+    bytes,
+    aborted,
+    end,
+  }: Pick<Fetched, 'bytes' | 'aborted'> & { end: number }): Promise<void> {
     const aborts = new Aborts(aborted);
     for (const frame of framesOf(bytes)) {
       if (frame.baseOffset >= end) return;

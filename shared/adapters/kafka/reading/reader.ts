@@ -5,7 +5,7 @@ import { HeadraceError, messageOf } from '../../../errors.js';
 import { outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { boundsOf } from '../offsets.js';
-import { type Fetched, fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
+import { endOf, type Fetched, fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
 import { requireSuccess } from '../protocol/kafkajs.js';
 import { answerFinder } from '../protocol/requests.js';
 import type { Position, TopicPartition } from '../types.js';
@@ -102,6 +102,7 @@ export class Reader {
       do {
         const replies = await leader.hold(
           fetchRequest(led, 1, Math.min(left(), MAX_POLL_MS)),
+          'read',
           signal,
         );
         const replyFor = answerFinder(replies, this.cluster);
@@ -110,7 +111,7 @@ export class Reader {
           if (!reply) return false;
           if (reply.errorCode === OFFSET_OUT_OF_RANGE) return true;
           requireSuccess(reply.errorCode);
-          return reply.bytes.length > 0 || reply.end > position.offset;
+          return reply.bytes.length > 0 || endOf(reply, position.offset) > position.offset;
         });
         if (ready.length > 0) return ready.map(({ topic, partition }) => ({ topic, partition }));
       } while (left() > 0);
@@ -126,6 +127,8 @@ export class Reader {
   private async fetch(position: Position, bytes: number, waitMs: number): Promise<Fetched> {
     const leader = await this.cluster.leader(position);
     const [fetched] = await leader.send(fetchRequest([position], bytes, waitMs), 'read');
+    // Over a quota, a broker answers with nothing but the time to wait.
+    if (!fetched && leader.throttleMs('read') > 0) return this.fetch(position, bytes, waitMs);
     if (!fetched) throw outage(`Kafka is throttling reads of "${position.topic}".`);
     const { errorCode } = fetched;
     if (errorCode !== OFFSET_OUT_OF_RANGE) requireSuccess(errorCode);
@@ -135,14 +138,14 @@ export class Reader {
   /** Adds one fetch to the page. */
   private async fill(page: Page, at: TopicPartition, fetched: Fetched): Promise<Bounds> {
     const offset = page.next;
-    const isTold = fetched.errorCode === 0 && fetched.start >= 0 && fetched.end >= 0;
-    const bounds = isTold ? fetched : (await boundsOf(this.cluster, [at]))[0]!;
+    const { errorCode, start, highWatermark } = fetched;
+    const isTold = errorCode === 0 && start >= 0 && highWatermark >= 0;
+    const bounds = isTold
+      ? { start, end: await readable(at, page, () => endOf(fetched, offset)) }
+      : (await boundsOf(this.cluster, [at]))[0]!;
     if (offset < bounds.start || offset >= bounds.end) return bounds;
 
-    await page.add({ ...fetched, end: bounds.end }).catch((error: unknown) => {
-      const message = `The batch at offset ${page.next} of "${at.topic}", partition ${at.partition}, cannot be read: ${messageOf(error)}. If this lasts, repair the partition or delete its records up to there.`;
-      throw new HeadraceError('outage', 'KAFKA_UNREADABLE', message);
-    });
+    await readable(at, page, () => page.add({ ...fetched, end: bounds.end }));
     if (page.wire.records > 0) this.shapes.set(at.topic, page.wire);
     if (page.next === offset && !page.isFull) {
       throw outage(`Kafka has records in "${at.topic}" but sends none. It may be throttling.`);
@@ -158,5 +161,15 @@ export class Reader {
     // The first and last batches may each be needed only in part.
     const ample = 1.1 * Math.min(likely, room) + 2 * shape.largestBatch;
     return Math.ceil(Math.min(ample, MAX_FETCH_BYTES));
+  }
+}
+
+/** Explains a failure of `decode`, at the offset that the page had then reached. */
+async function readable<T>(at: TopicPartition, page: Page, decode: () => T): Promise<Awaited<T>> {
+  try {
+    return await decode();
+  } catch (error) {
+    const message = `The batch at offset ${page.next} of "${at.topic}", partition ${at.partition}, cannot be read: ${messageOf(error)}. If this lasts, repair the partition or delete its records up to there.`;
+    throw new HeadraceError('outage', 'KAFKA_UNREADABLE', message);
   }
 }

@@ -6,8 +6,16 @@ import { request } from '../protocol/requests.js';
 import { Producer, type Queue, queuesOf } from './producer.js';
 
 const MAX_IDLE_PRODUCERS = 64;
-/** The broker has lost a producer's sequence, as when a topic is made anew. It stored nothing. */
-const FORGOTTEN = new Set(['OUT_OF_ORDER_SEQUENCE_NUMBER', 'UNKNOWN_PRODUCER_ID']);
+/**
+ * The broker has lost a producer or its sequence, as when a topic is made anew or Event Hubs has
+ * restarted. It stored nothing, and will have lost the idle producers too.
+ */
+const FORGOTTEN = new Set([
+  'OUT_OF_ORDER_SEQUENCE_NUMBER',
+  'UNKNOWN_PRODUCER_ID',
+  'INVALID_PRODUCER_ID_MAPPING',
+  'INVALID_PRODUCER_EPOCH',
+]);
 
 /** Writes outside transactions. Each call borrows an idempotent producer, and returns it only clean. */
 export class Appender {
@@ -22,7 +30,10 @@ export class Appender {
     const attempt = async (): Promise<void> => {
       producer ??= await this.newProducer();
       await producer.send(queues, signal).catch((error: unknown) => {
-        if (FORGOTTEN.has(codeOf(error) ?? '')) producer = undefined;
+        if (FORGOTTEN.has(codeOf(error) ?? '')) {
+          producer = undefined;
+          this.idle.length = 0;
+        }
         if (error instanceof RecordRefused) error.unsent = queues;
         throw error;
       });

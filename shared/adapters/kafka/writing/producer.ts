@@ -1,6 +1,5 @@
 import type { Append } from '../../../engine/log.js';
-import { readBatch } from '../../../formats/batch-reader.js';
-import { BatchWriter } from '../../../formats/batch-writer.js';
+import { splitAt } from '../../../engine/output/slices.js';
 import type { RecordBatch } from '../../../formats/records.js';
 import { groupBy } from '../../../maps.js';
 import { settleAll } from '../../../promises.js';
@@ -146,14 +145,7 @@ const RESHAPES: Readonly<Record<string, (batch: RecordBatch) => RecordBatch[] | 
 };
 
 function halves(batch: RecordBatch): RecordBatch[] | undefined {
-  if (batch.count === 1) return undefined;
-  const records = readBatch(batch, 0);
-  return [records.slice(0, batch.count >> 1), records.slice(batch.count >> 1)].flatMap((half) => {
-    const writer = new BatchWriter();
-    for (const { key, value, timestamp, headers } of half)
-      writer.add(key, value, timestamp, headers);
-    return writer.finish();
-  });
+  return batch.count === 1 ? undefined : splitAt(batch, batch.count >> 1);
 }
 
 /** Versions 3 to 7 share this layout. */
@@ -171,8 +163,13 @@ function produceRequest(
       body.push(new Encoder().writeInt32(partition).writeInt32(size).buffer, ...pieces);
     }
   }
-  return (versions) => ({
-    ...messageFrom(codecFor<ProduceReply>('Produce', versions, { topicData: [] })),
-    encode: async () => body,
-  });
+  return (versions) => {
+    const message = messageFrom(codecFor<ProduceReply>('Produce', versions, { topicData: [] }));
+    return {
+      ...message,
+      encode: async () => body,
+      // Before version 6, the broker has done the waiting.
+      throttleOf: (reply) => (message.apiVersion >= 6 ? reply.readInt32BE(reply.length - 4) : 0),
+    };
+  };
 }

@@ -1,28 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { type Append, type Marker, markerNumber } from '../../../engine/log.js';
+import { type Append, type Marker, markerNumber, type OnRepair } from '../../../engine/log.js';
+import { HeadraceError } from '../../../errors.js';
 import { settleAll } from '../../../promises.js';
-import { codeOf, isTransient } from '../failures.js';
+import { codeOf, isTransient, outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
-import { committedOffsets } from '../offsets.js';
 import { byTopic, request } from '../protocol/requests.js';
-import { stableOffsetRequest } from '../protocol/transaction-requests.js';
 import { writing } from './appender.js';
 import { HangingTransactions } from './hanging.js';
-import { Producer, type Queue, queuesOf } from './producer.js';
+import { offsetsOf, readMarker } from './markers.js';
+import { Pace } from './pace.js';
+import { type Queue, queuesOf } from './producer.js';
+import { MAX_SESSIONS, type Session, SessionOpener } from './sessions.js';
 
-/** How long a writer that died can hold up the readers of its partitions. */
-const TRANSACTION_TIMEOUT_MS = 15_000;
-/** A large outbox gets longer, or it could never be written over a slow link. */
-const SLOW_BYTES_PER_MS = 1_000;
-const MAX_SESSIONS = 2_000;
 const MAX_BUSY_POLLS = 100;
-
-/** A writer's producer, and its marker as read after all earlier producers were fenced. */
-interface Session {
-  readonly producer: Producer;
-  readonly kept: number;
-}
 
 /**
  * Writes each outbox once. A marker moves only in a transaction of its writer's newest producer,
@@ -32,19 +23,26 @@ interface Session {
  * same epoch, where a delayed copy could land in the next transaction.
  */
 export class Transactions {
+  readonly pace = new Pace();
   private readonly sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS });
   private readonly running = new Map<string, Promise<number>>();
   private readonly hanging: HangingTransactions;
+  private readonly opener: SessionOpener;
 
   constructor(private readonly cluster: Cluster) {
     this.hanging = new HangingTransactions(cluster);
+    this.opener = new SessionOpener(cluster, this.hanging);
   }
 
   /** Calls for one writer take turns, since they would only fence one another. */
-  async appendOnce(marker: Marker, appends: readonly Append[]): Promise<boolean> {
+  async appendOnce(
+    marker: Marker,
+    appends: readonly Append[],
+    onRepair: OnRepair = () => {},
+  ): Promise<boolean> {
     const action = `${writing(appends.length > 0 ? appends : [marker])} as "${marker.writer}"`;
     const run = (): Promise<number> =>
-      this.cluster.retry(action, () => this.attempt(marker, appends));
+      this.cluster.retry(action, () => this.attempt(marker, queuesOf(appends), onRepair));
     const turn = this.running.get(marker.writer)?.then(run, run) ?? run();
     this.running.set(marker.writer, turn);
     try {
@@ -55,66 +53,98 @@ export class Transactions {
   }
 
   /** Returns the marker's number, once it has reached this commit. */
-  private async attempt(marker: Marker, appends: readonly Append[]): Promise<number> {
-    const queues = queuesOf(appends);
+  private async attempt(given: Marker, queues: Queue[], onRepair: OnRepair): Promise<number> {
+    const { cluster, pace } = this;
+    const kept = this.sessions.get(given.writer)?.kept;
+    if (kept !== undefined && markerNumber.hasReached(kept, given)) return kept;
     // A missing topic is reported before there is a transaction to leave open.
-    await this.cluster.byLeader([{ topic: marker.topic, partition: 0 }, ...queues]);
-    const session =
-      this.sessions.get(marker.writer) ?? (await whenFree(() => this.open(marker, queues)));
-    if (typeof session === 'number') return session;
-    const { producer } = session;
-    let { kept } = session;
-    this.sessions.delete(marker.writer);
-    if (!markerNumber.hasReached(kept, marker)) {
-      await this.transact(producer, marker, queues);
-      kept = markerNumber.of(marker);
-    }
-    this.sessions.set(marker.writer, { producer, kept });
-    return kept;
-  }
-
-  /** Only the marker's number, if that has plainly reached the commit: no one need then be fenced. */
-  private async open(marker: Marker, queues: readonly Queue[]): Promise<Session | number> {
-    const { writer, topic } = marker;
-    const outputs = [...(marker.outputs ?? []), ...queues.map((queue) => queue.topic)];
-    const [[seen], coordinator] = await Promise.all([
-      committedOffsets(this.cluster, writer, [{ topic, partition: 0 }]),
-      this.cluster.coordinator('transaction', writer),
+    const [marker, leaders] = await Promise.all([
+      this.placed(given, queues),
+      cluster.byLeader(queues),
     ]);
-    // After a repair the producer is fenced, so that a rival's late repair meets no live records.
-    const hadHung = await this.hanging.finishCommit({ ...marker, outputs });
-    if (!hadHung && seen !== undefined && markerNumber.hasReached(seen, marker)) return seen;
-    const fields = { transactionalId: writer, transactionTimeout: timeoutFor(queues) };
-    const { producerId, producerEpoch } = await coordinator.send(request('InitProducerId', fields));
-    await this.hanging.finishAbort({ ...marker, outputs }, { producerId, producerEpoch });
-    const group = await this.cluster.coordinator('group', writer);
-    const { responses } = await group.send(stableOffsetRequest(writer, topic));
-    return {
-      producer: new Producer(this.cluster, { producerId, producerEpoch }, writer),
-      kept: Number(responses[0]!.partitions[0]!.offset),
-    };
+    const throttleMs = (): number =>
+      Math.max(0, ...leaders.map(([leader]) => leader.throttleMs('write')));
+    // A throttle is waited out first, since the transaction's timeout would run meanwhile.
+    if (throttleMs() > 0)
+      await Promise.all(leaders.map(([leader]) => leader.outwaitThrottle('write')));
+
+    const bytes = bytesOf(queues);
+    const session = await this.takeSession(marker, bytes, onRepair);
+    if (typeof session === 'number') return session;
+    if (markerNumber.hasReached(session.kept, marker)) {
+      this.sessions.set(marker.writer, session);
+      return session.kept;
+    }
+    const began = Date.now();
+    try {
+      await this.transact(session, marker, queues);
+    } finally {
+      pace.wrote(bytes - bytesOf(queues), Date.now() - began, throttleMs());
+    }
+    const number = markerNumber.of(marker);
+    this.sessions.set(marker.writer, { ...session, kept: number, isProven: true });
+    return number;
   }
 
-  private async transact(producer: Producer, marker: Marker, queues: Queue[]): Promise<void> {
+  /** The marker with every topic that is written, and with no spare topic if that is gone. */
+  private async placed(marker: Marker, queues: readonly Queue[]): Promise<Marker> {
+    const { topic, spareTopic = topic } = marker;
+    const [, hasSpare] = await Promise.all([
+      this.cluster.leaders(topic, 'last seen'),
+      this.cluster.leaders(spareTopic, 'last seen').catch((error: unknown) => {
+        if (!(error instanceof HeadraceError && error.code === 'NO_TOPIC')) throw error;
+      }),
+    ]);
+    const outputs = [...new Set([...(marker.outputs ?? []), ...queues.map((each) => each.topic)])];
+    return { ...marker, outputs, spareTopic: hasSpare ? spareTopic : undefined };
+  }
+
+  private async takeSession(
+    marker: Marker,
+    bytes: number,
+    onRepair: OnRepair,
+  ): Promise<Session | number> {
+    const timeoutMs = this.pace.timeoutFor(bytes);
+    const session = this.sessions.get(marker.writer);
+    this.sessions.delete(marker.writer);
+    if (session && session.timeoutMs >= timeoutMs) return session;
+    try {
+      return await whenFree(() => this.opener.open(marker, timeoutMs, onRepair));
+    } catch (error) {
+      const isTooLong = codeOf(error) === 'INVALID_TRANSACTION_TIMEOUT';
+      if (!isTooLong || !this.pace.shortenFrom(timeoutMs)) throw error;
+      return this.takeSession(marker, bytes, onRepair);
+    }
+  }
+
+  private async transact(session: Session, marker: Marker, queues: Queue[]): Promise<void> {
+    const { producer } = session;
     const coordinator = await this.cluster.coordinator('transaction', marker.writer);
     const group = await this.cluster.coordinator('group', marker.writer);
     const ids = { ...producer.identity, transactionalId: marker.writer, groupId: marker.writer };
     const end = (transactionResult: boolean): Promise<unknown> =>
       whenFree(() => coordinator.send(request('EndTxn', { ...ids, transactionResult })));
-    const moveMarker = async (): Promise<void> => {
-      await whenFree(() => coordinator.send(request('AddOffsetsToTxn', ids)));
-      const topics = [
-        { topic: marker.topic, partitions: [{ partition: 0, offset: markerNumber.of(marker) }] },
-      ];
-      await whenFree(() => group.send(request('TxnOffsetCommit', { ...ids, topics })));
+    const moveMarker = (): Promise<unknown> => {
+      const topics = offsetsOf(marker, ids.producerId);
+      return whenFree(() => group.send(request('TxnOffsetCommit', { ...ids, topics })));
     };
 
-    if (queues.length > 0) {
-      const topics = byTopic(queues, ({ partition }) => partition);
-      await whenFree(() => coordinator.send(request('AddPartitionsToTxn', { ...ids, topics })));
-    }
     try {
-      await settleAll([producer.send(queues), moveMarker()]);
+      // A leader has the coordinator verify each write, and refuses one that meets either of these.
+      if (queues.length > 0) {
+        const topics = byTopic(queues, ({ partition }) => partition);
+        await whenFree(() => coordinator.send(request('AddPartitionsToTxn', { ...ids, topics })));
+      }
+      await whenFree(() => coordinator.send(request('AddOffsetsToTxn', ids)));
+      if (session.isProven) {
+        await settleAll<unknown>([producer.send(queues), moveMarker()]);
+      } else {
+        // Only the true coordinator can replicate a write, so what it then shows is the true marker.
+        await moveMarker();
+        const { number } = await readMarker(group, marker, 'last committed');
+        if (number > session.kept) throw outage(`Kafka gave an old marker for "${marker.writer}".`);
+        await producer.send(queues);
+      }
     } catch (error) {
       // A retry aborts by fencing. With none to come, readers would wait for the timeout.
       if (!isTransient(error)) await end(false).catch(() => {});
@@ -127,10 +157,9 @@ export class Transactions {
   }
 }
 
-function timeoutFor(queues: readonly Queue[]): number {
+function bytesOf(queues: readonly Queue[]): number {
   const batches = queues.flatMap((queue) => queue.batches);
-  const bytes = batches.reduce((sum, batch) => sum + batch.bytes.length, 0);
-  return TRANSACTION_TIMEOUT_MS + Math.floor(bytes / SLOW_BYTES_PER_MS);
+  return batches.reduce((sum, batch) => sum + batch.bytes.length, 0);
 }
 
 /** A coordinator refuses requests for the few milliseconds in which it finishes a transaction. */
