@@ -11,7 +11,7 @@ const SHOWN = ['enriched-song-plays', 'customer-stats-store', 'word-counts', 'or
 const app = resolve('functions/app.ts');
 const folder = await mkdtemp(join(tmpdir(), 'headrace-start-'));
 
-// Made-up events must not reach a real sink, so no settings are in sight.
+// The tour is the same whatever the settings, even faulty ones.
 process.chdir(folder);
 for (const name of Object.keys(process.env))
   if (name.startsWith('HEADRACE_')) delete process.env[name];

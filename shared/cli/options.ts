@@ -3,6 +3,7 @@ import { MAX_PARTITIONS } from '../limits.js';
 
 export interface DataOptions {
   readonly data?: string | undefined;
+  readonly live?: boolean | undefined;
   readonly partitions?: number | undefined;
 }
 
@@ -10,11 +11,17 @@ export interface DataOptions {
 export function dataOptions(command: Command): Command {
   return command
     .option('--data <dir>', 'use the embedded log and store in this folder')
+    .option('--live', 'on a data folder, let sinks and lookups use the services of the settings')
     .option(
       '--partitions <n>',
       'partitions of new topics that do not declare their own',
       wholeNumber(1, MAX_PARTITIONS),
     );
+}
+
+/** The options that give another command the same data folder and services. */
+export function dataArguments(dataDir: string, live: boolean | undefined): string {
+  return `--data ${dataDir}${live ? ' --live' : ''}`;
 }
 
 /** A parser for an option's value. */

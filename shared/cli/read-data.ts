@@ -7,7 +7,7 @@ import { statusOf } from '../query/status.js';
 import { readRows } from '../query/store-reader.js';
 import { readSettings } from '../settings/settings.js';
 import { loadApp } from './load-app.js';
-import type { DataOptions } from './options.js';
+import { type DataOptions, dataArguments } from './options.js';
 import { note } from './output.js';
 import { printRecords, recordsOf } from './records.js';
 import { asValues } from './results.js';
@@ -65,12 +65,13 @@ export function queryStore(
 }
 
 /** `produce` only writes, and a data folder may have no host to process what it wrote. */
-async function warnOfUnreadInput({ engine, dataDir }: Session, appPath: string): Promise<void> {
+async function warnOfUnreadInput(session: Session, appPath: string): Promise<void> {
+  const { engine, dataDir, isLive } = session;
   if (dataDir === undefined) return;
   const { stages } = await engine.use(statusOf);
   if (!stages.some(({ tasks }) => tasks.some(({ lag }) => lag > 0))) return;
   note(
-    `warning: Some input is not processed yet. Unless "dev" is running, use: headrace run ${appPath} --data ${dataDir}`,
+    `warning: Some input is not processed yet. Unless "dev" is running, use: headrace run ${appPath} ${dataArguments(dataDir, isLive)}`,
   );
 }
 

@@ -3,6 +3,7 @@ import { HeadraceError } from '../errors.js';
 import { queryableStores } from '../plan/find.js';
 import type { Plan, TopicPlan } from '../plan/plan.js';
 import { readRows } from '../query/store-reader.js';
+import { SERVICE_NAMES } from './live.js';
 import { counted, note, print } from './output.js';
 import { formatRecords, printRecords, recordsOf, type Shown } from './records.js';
 import type { Session } from './session.js';
@@ -59,12 +60,10 @@ export async function showResults(
     else if (!(await showFirst(result, rows))) empty.push(result.name);
   }
   if (empty.length > 0) await print(`\nEmpty: ${empty.join(', ')}`);
-  const embedded = await session.services.containers!.names();
   for (const { target } of session.app.plan.sinks) {
     const { kind, database, name } = target.address;
-    const isReal = target.connection !== undefined || session.settings[kind] !== undefined;
-    if (isReal && !embedded.includes(`${database}/${name}`))
-      note(`The rows of ${database}/${name} are in ${kind === 'cosmos' ? 'Cosmos DB' : 'Doris'}.`);
+    if (!session.services.isEmbedded(target))
+      note(`The rows of ${database}/${name} are in ${SERVICE_NAMES[kind]}.`);
   }
 }
 

@@ -8,7 +8,8 @@ import { STDIN } from './input/bytes.js';
 import { badInput } from './input/entry.js';
 import type { InputOptions } from './input/options.js';
 import type { Input } from './input/write.js';
-import type { DataOptions } from './options.js';
+import { embeddedNotices } from './live.js';
+import { type DataOptions, dataArguments } from './options.js';
 import { counted, note } from './output.js';
 import { Progress } from './progress.js';
 import { lettersFrom } from './refusals.js';
@@ -48,6 +49,7 @@ async function runIn(data: string, path: string, options: RunCommandOptions): Pr
       const { log } = services;
       const inputs = inputsOf(app.plan, options);
       checkShown(app.plan, options);
+      for (const notice of embeddedNotices(session)) note(notice);
       // A plan that cannot read the folder's state is refused before anything is written.
       await engine.use(async () => {});
       const earlierLetters = (await log.bounds(app.plan.deadLetterTopic))[0]!.end;
@@ -88,7 +90,7 @@ async function report(
   const { paused, stopped } = await engine.use(haltsOf);
   const letters = await lettersFrom(services.log, app.plan, earlierLetters);
   const advice = options.data
-    ? `They are kept. List them with: headrace dead-letters ${path} --data ${options.data}`
+    ? `They are kept. List them with: headrace dead-letters ${path} ${dataArguments(options.data, options.live)}`
     : 'Add --data DIR to keep them for "headrace dead-letters", or --strict to fail on any.';
   try {
     await engine.use((deployment) => showResults(session, deployment, options));

@@ -5,6 +5,7 @@ import { discard, replay } from '../engine/control/replay.js';
 import { runUntilNow } from '../engine/control/run-until-now.js';
 import type { Engine } from '../engine/engine.js';
 import { type ListedLetter, listLetters, readLetter } from '../query/letters.js';
+import { embeddedNotices } from './live.js';
 import type { DataOptions } from './options.js';
 import { counted, formatTable, note, print, printJson, safeText } from './output.js';
 import { type Session, withSession } from './session.js';
@@ -94,10 +95,12 @@ async function show(
 }
 
 async function replayLetters(
-  { engine, dataDir }: Session,
+  session: Session,
   ids: readonly string[] | undefined,
   { json }: LettersOptions,
 ): Promise<void> {
+  const { engine, dataDir } = session;
+  for (const notice of embeddedNotices(session)) note(notice);
   const results = await engine.use((deployment) => replay(deployment, ids));
   // A data folder may have no host running to take the records further.
   if (dataDir !== undefined) {

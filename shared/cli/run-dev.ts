@@ -2,8 +2,9 @@ import { HeadraceError } from '../errors.js';
 import { startDev } from '../hosts/dev/dev.js';
 import type { Build } from '../hosts/dev/instance.js';
 import type { SampleEvents } from '../hosts/dev/samples.js';
+import { embeddedNotices } from './live.js';
 import { loadAppWithFiles } from './load-app.js';
-import type { DataOptions } from './options.js';
+import { type DataOptions, dataArguments } from './options.js';
 import { note, print } from './output.js';
 import { DEFAULT_DATA, withSession } from './session.js';
 
@@ -13,7 +14,7 @@ export interface DevCommandOptions extends DataOptions {
 }
 
 export async function runDev(path: string, options: DevCommandOptions): Promise<void> {
-  const { data = DEFAULT_DATA, partitions, port, sample = false } = options;
+  const { data = DEFAULT_DATA, live, partitions, port, sample = false } = options;
   const interrupted = new Promise((resolve) =>
     process.once('SIGINT', resolve).once('SIGTERM', resolve),
   );
@@ -21,9 +22,13 @@ export async function runDev(path: string, options: DevCommandOptions): Promise<
     port,
     load: () => load(path, sample),
     withEngine: (app, observe, work) =>
-      withSession(app, { data, partitions, observe }, ({ engine }) => work(engine)),
+      withSession(app, { data, live, partitions, observe }, async (session) => {
+        for (const notice of embeddedNotices(session)) note(notice);
+        await session.services.ensureResources();
+        await work(session.engine);
+      }),
     say: note,
-    wayForward: `Undo the edit, or stop this and run "headrace rebuild ${path} --data ${data}". To start with nothing, delete ${data}.`,
+    wayForward: `Undo the edit, or stop this and run "headrace rebuild ${path} ${dataArguments(data, live)}". To start with nothing, delete ${data}.`,
   });
   void print(`Console: ${dev.url}`);
   note(`Watching ${path}, with its data in ${data}. Press Ctrl-C to stop.`);

@@ -7,6 +7,7 @@ import { HeadraceError } from '../errors.js';
 import type { Services } from '../hosts/services/open.js';
 import type { Plan } from '../plan/plan.js';
 import type { ScopeOptions } from './commands/pause.js';
+import { embeddedNotices } from './live.js';
 import type { DataOptions } from './options.js';
 import { counted, note, print, printJson } from './output.js';
 import { withSession } from './session.js';
@@ -38,8 +39,10 @@ export function runResume(app: string, options: ScopeOptions & ResumeOptions): P
 }
 
 export function runRebuild(app: string, options: RebuildCommandOptions): Promise<void> {
-  return withSession(app, options, async ({ engine, services }) => {
+  return withSession(app, options, async (session) => {
+    const { engine, services } = session;
     const { dryRun, json } = options;
+    for (const notice of embeddedNotices(session)) note(notice);
     if (!dryRun) await makeRoom(engine.environment.plan, services);
     const result = await (dryRun ? previewRebuild : rebuild)(engine.environment, {
       ...options,

@@ -6,6 +6,7 @@ import { Crew, defaultThreads, Hand } from '../hosts/worker/threads.js';
 import { startWorker, WORKER_TUNING } from '../hosts/worker/worker.js';
 import type { WorkerLog } from '../hosts/worker/worker-log.js';
 import type { Server } from '../http/server.js';
+import { embeddedNotices } from './live.js';
 import { loadApp } from './load-app.js';
 import type { DataOptions } from './options.js';
 import { announce, runUntilSignal } from './service.js';
@@ -66,6 +67,8 @@ async function work(
       level: 'warn',
       message: `The settings name no broker, so this worker uses the folder ${dataDir}. For Kafka, set HEADRACE_KAFKA_BROKERS.`,
     });
+  for (const message of embeddedNotices(session))
+    announce(app.plan.app, 'embedded', { level: 'warn', message });
   await services.ensureResources();
   await engine.use(async () => {});
   if (signal.aborted) return;

@@ -21,11 +21,13 @@ export interface Session {
   readonly engine: Engine;
   /** Undefined when the log and store are those of the settings. */
   readonly dataDir: string | undefined;
+  /** Whether sinks and lookups may use the services of the settings. */
+  readonly isLive: boolean;
 }
 
 /**
  * Opens an app on the embedded log and store, if `data` is given or the settings name no broker, and
- * otherwise on the services of the settings. It creates nothing outside the data folder.
+ * otherwise on the services of the settings. Without `live`, a data folder uses none of those.
  */
 export async function withSession<T>(
   source: string | App,
@@ -37,7 +39,8 @@ export async function withSession<T>(
   const settings = readSettings(loadEnvironment());
   const plan = { ...loaded.plan, partitions: options.partitions ?? loaded.plan.partitions };
   const dataDir = dataDirOf(options, settings);
-  const services = await withoutSourceMaps(() => openServices(plan, settings, { dataDir }));
+  const live = dataDir === undefined || options.live === true;
+  const services = await withoutSourceMaps(() => openServices(plan, settings, { dataDir, live }));
   const { log, documents, connections } = services;
   const tuning = { ...(dataDir !== undefined && EMBEDDED_TUNING), ...options.tuning };
   const engine = new Engine({
@@ -50,7 +53,8 @@ export async function withSession<T>(
   });
   try {
     if (dataDir !== undefined) await log.createTopics(topicSpecs(plan, settings.partitions ?? 1));
-    return await work({ app: { ...loaded, plan }, settings, services, engine, dataDir });
+    const app = { ...loaded, plan };
+    return await work({ app, settings, services, engine, dataDir, isLive: live });
   } finally {
     await engine.settle();
     await services.close();

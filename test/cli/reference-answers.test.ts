@@ -30,10 +30,11 @@ export default app('retail', [pipeline('retail', (p) => {
 })]);`;
 
 describeWithData('headrace run', () => {
-  const enrichPlays = () =>
+  const enrichPlays = (...more) =>
     headrace(
       'run --json --strict --show enrichedSongs',
       packageFile('functions/app.ts'),
+      ...more,
       ...inputs({
         'song-plays': 'music/plays.ndjson.gz',
         'song-metadata': 'music/songs.ndjson.gz',
@@ -53,7 +54,7 @@ describeWithData('headrace run', () => {
     onTestFinished(() => cosmos.stop());
     const Values = { HEADRACE_COSMOS_ENDPOINT: cosmos.endpoint, HEADRACE_COSMOS_KEY: cosmos.key };
     workIn({ 'local.settings.json': JSON.stringify({ Values }) });
-    expect(await enrichPlays()).toMatchObject({ code: 0, stdout: '' });
+    expect(await enrichPlays('--live')).toMatchObject({ code: 0, stdout: '' });
     const plays = await cosmos.items('musicDB', 'enrichedSongs');
     expect(summaryOfPlays(plays)).toEqual(expectedOf('music.enriched'));
   });

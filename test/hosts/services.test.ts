@@ -28,7 +28,7 @@ const appendTo = (topic) => appendOf(topic, 0, ['{"n":1}']);
 
 async function runEmbedded(env) {
   const dataDir = await mkdtemp(join(tmpdir(), 'headrace-services-'));
-  const services = await openServices(plan, readSettings(env), { dataDir });
+  const services = await openServices(plan, readSettings(env), { dataDir, live: true });
   onTestFinished(() => services.close().then(() => rm(dataDir, { recursive: true })));
   await services.ensureResources();
   await services.log.append([appendTo('orders')]);
@@ -43,7 +43,7 @@ async function runEmbedded(env) {
   return { services, embedded };
 }
 
-it('writes each sink to the real service that the settings name, and else to the folder', async () => {
+it('when live, writes each sink to the real service that the settings name, and else to the folder', async () => {
   const [cosmos, doris] = await Promise.all([startCosmos(), startDoris()]);
   onTestFinished(() => Promise.all([cosmos.stop(), doris.stop()]));
   doris.model.createTable('shop.rows', { columns: { n: 'INT' } });

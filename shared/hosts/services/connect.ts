@@ -12,14 +12,15 @@ import type { Settings } from '../../settings/settings.js';
 import type { Documents } from '../../state/documents.js';
 import { type Credential, defaultCredential } from './identity.js';
 import { openLog } from './log.js';
-import { Targets } from './targets.js';
+import { type Target, Targets } from './targets.js';
 
 export interface Services {
   readonly log: Log;
   readonly documents: Documents;
   readonly connections: Connections;
-  /** Where an embedded store keeps the rows of sinks that have no real service. */
+  /** Where an embedded store keeps the rows of sinks that use no real service. */
   readonly containers?: EmbeddedContainers | undefined;
+  isEmbedded(target: Target): boolean;
   /** Creates the state container, if it is missing. */
   ensureState(): Promise<void>;
   /** Creates the topics and containers that are missing, unless the topics are another deployment's. */
@@ -30,6 +31,8 @@ export interface Services {
 export interface ServicesOptions {
   /** Holds topics and state in place of the settings' broker and Cosmos DB. */
   readonly embedded?: Embedded | undefined;
+  /** With `embedded`: sinks and lookups use the services of the settings all the same. */
+  readonly live?: boolean | undefined;
   /** Signs in where the settings give no key. Default: `DefaultAzureCredential`. */
   readonly credential?: Credential | undefined;
 }
@@ -42,9 +45,11 @@ interface Storage extends Pick<Services, 'log' | 'documents' | 'close'> {
 export async function connectServices(
   plan: Plan,
   settings: Settings,
-  { embedded, credential = defaultCredential() }: ServicesOptions = {},
+  { embedded, live, credential = defaultCredential() }: ServicesOptions = {},
 ): Promise<Services> {
-  const targets = new Targets(plan, settings, credential, embedded?.containers);
+  // Settings are often production's, and what a data folder holds is often made up.
+  const reachable = embedded && !live ? { cosmos: undefined, doris: undefined } : settings;
+  const targets = new Targets(plan, reachable, credential, embedded?.containers);
   const storage: Storage = embedded
     ? { ...embedded, defaultPartitions: 1 }
     : await connectStorage(settings, targets, credential);
@@ -54,6 +59,7 @@ export async function connectServices(
     documents: storage.documents,
     connections: targets,
     containers: embedded?.containers,
+    isEmbedded: (target) => targets.isEmbedded(target),
     ensureState: async () => storage.ensureState?.(),
     async ensureResources() {
       await storage.ensureState?.();

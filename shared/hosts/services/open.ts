@@ -4,7 +4,7 @@ import { connectServices, type Services, type ServicesOptions } from './connect.
 
 export type { Services } from './connect.js';
 
-export interface OpenServicesOptions extends Pick<ServicesOptions, 'credential'> {
+export interface OpenServicesOptions extends Pick<ServicesOptions, 'credential' | 'live'> {
   /** Keeps topics and state in this folder, whatever broker the settings name. */
   readonly dataDir?: string | undefined;
 }
@@ -13,9 +13,10 @@ export interface OpenServicesOptions extends Pick<ServicesOptions, 'credential'>
 export async function openServices(
   plan: Plan,
   settings: Settings,
-  { dataDir, credential }: OpenServicesOptions = {},
+  { dataDir, live, credential }: OpenServicesOptions = {},
 ): Promise<Services> {
   if (dataDir === undefined) return connectServices(plan, settings, { credential });
   const { openEmbedded } = await import('../../adapters/embedded/lmdb.js');
-  return connectServices(plan, settings, { embedded: await openEmbedded(dataDir), credential });
+  const embedded = await openEmbedded(dataDir);
+  return connectServices(plan, settings, { embedded, live, credential });
 }

@@ -9,12 +9,14 @@ import { SETTING } from '../../settings/names.js';
 import type { Settings } from '../../settings/settings.js';
 import type { Credential } from './identity.js';
 
-type Target = SinkTarget | LookupTarget;
+export type Target = SinkTarget | LookupTarget;
+
+type Addresses = Pick<Settings, 'cosmos' | 'doris'>;
 
 /** Connects each sink and lookup to the service that it names, or the settings', or the embedded store. */
 export class Targets implements Connections {
   readonly #plan: Plan;
-  readonly #settings: Settings;
+  readonly #settings: Addresses;
   readonly #credential: Credential;
   readonly #embedded: Connections | undefined;
   readonly #accounts = new Map<string, CosmosAccount>();
@@ -22,7 +24,7 @@ export class Targets implements Connections {
   readonly #tables = new Map<SinkTarget, DorisSink>();
 
   // The fields are private at run time too, so that printing the services shows no secret.
-  constructor(plan: Plan, settings: Settings, credential: Credential, embedded?: Connections) {
+  constructor(plan: Plan, settings: Addresses, credential: Credential, embedded?: Connections) {
     this.#plan = plan;
     this.#settings = settings;
     this.#credential = credential;
@@ -36,6 +38,10 @@ export class Targets implements Connections {
 
   async lookup(target: LookupTarget, keys: readonly unknown[]): Promise<unknown[]> {
     return (this.#accountOf(target) ?? this.#fallbackFor(target)).lookup(target, keys);
+  }
+
+  isEmbedded({ connection, address }: Target): boolean {
+    return this.#embedded !== undefined && !connection && !this.#settings[address.kind];
   }
 
   account({ endpoint, key }: { endpoint: string; key?: string | undefined }): CosmosAccount {
