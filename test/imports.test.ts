@@ -5,7 +5,7 @@ import { packageFile } from '../shared/package-root.js';
 
 /** A folder of shared/ may import from its own row, and from those above it. */
 const LAYERS = [
-  ['errors', 'limits', 'maps', 'promises', 'options', 'runtime', 'package-root'],
+  ['errors', 'limits', 'maps', 'promises', 'options', 'redact', 'runtime', 'package-root'],
   ['formats', 'time'],
   ['plan'],
   ['dsl', 'state'],

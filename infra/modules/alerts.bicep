@@ -10,8 +10,8 @@ var rules = [
   {
     name: 'stopped'
     severity: 1
-    summary: 'A task has stopped, and its input is piling up. "headrace status" says why, and the way forward.'
-    filter: 'line.event == "headrace.stopped"'
+    summary: 'A task has stopped or keeps failing, and its input is piling up. "headrace status" says why, and the way forward.'
+    filter: 'line.event == "headrace.stopped" or (line.event == "headrace.failing" and tolong(line.seconds) >= 60)'
   }
   {
     name: 'lag'

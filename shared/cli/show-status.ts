@@ -1,3 +1,4 @@
+import { failuresOf } from '../query/diagnosis.js';
 import { type StageStatus, type Status, statusOf } from '../query/status.js';
 import { formatBytes, formatTime } from '../query/units.js';
 import type { DataOptions } from './options.js';
@@ -44,7 +45,14 @@ function formatStatus({ stages, stores, rebuilding }: Status): string {
   ];
   return [
     formatTable(rows),
-    section('Not running', [...new Set(tasks.flatMap(({ problem }) => problem?.message ?? []))]),
+    section('Failing', failuresOf(stages)),
+    section('Not running', [
+      ...new Set(
+        tasks.flatMap(({ state, problem }) =>
+          state === 'failing' ? [] : (problem?.message ?? []),
+        ),
+      ),
+    ]),
     section('What holds event time back', holdersOf(stages)),
     section('Notes', notes),
   ]

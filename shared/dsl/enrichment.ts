@@ -1,7 +1,7 @@
 import { checkOptions } from '../options.js';
 import { checkName, planError } from '../plan/names.js';
 import type { Callback, Joiner, OperationOf, TableView } from '../plan/nodes.js';
-import { type Duration, toMs } from '../time/duration.js';
+import { DAY, type Duration, toMs } from '../time/duration.js';
 import type { Draft, Scope } from './graph.js';
 import type { RightSide } from './types.js';
 
@@ -13,10 +13,12 @@ export interface LookupOptions<V, M, K, Row, R, T extends MatchType> {
   readonly with: (value: V, row: RightSide<Row, T>) => R;
   /** Default: `'inner'`. `'left'` keeps a record with no match, and passes null as its row. */
   readonly type?: T | undefined;
+  /** How long one call of a lookup function may take. Default: 30 s. */
+  readonly timeout?: Duration | undefined;
 }
 
 export interface EnrichOptions<V, M, K, Row, R, T extends MatchType>
-  extends Omit<LookupOptions<V, M, K, Row, R, T>, 'on'> {
+  extends Omit<LookupOptions<V, M, K, Row, R, T>, 'on' | 'timeout'> {
   /** The table key to look for. Default: the record's key. Null matches nothing. */
   readonly on?: ((value: V, meta: M) => K | null | undefined) | undefined;
   /** Holds each record for this much event time, so that rows which arrive after it are seen. */
@@ -63,7 +65,7 @@ export function addEnrich(scope: Scope, input: Draft, table: TableView, given: o
 }
 
 export function addLookup(scope: Scope, input: Draft, from: unknown, options: object): Draft {
-  checkOptions('lookup', options, { on: 'function!', ...MATCHING });
+  checkOptions('lookup', options, { on: 'function!', ...MATCHING, timeout: 'any' });
   const source = from as OperationOf<'lookup'>['source'];
   if (typeof source !== 'function' && typeof source?.idOf !== 'function') {
     throw planError(
@@ -71,5 +73,9 @@ export function addLookup(scope: Scope, input: Draft, from: unknown, options: ob
       '"lookup" reads a cosmosContainer(…) or calls async (keys) => values. For a table, use "enrich".',
     );
   }
-  return scope.add({ kind: 'lookup', source, ...matching(options as Erased) }, input);
+  const { timeout: given } = options as { timeout?: Duration };
+  const timeout = given === undefined ? undefined : toMs(given, 'timeout');
+  if (timeout !== undefined && (typeof source !== 'function' || timeout < 1 || timeout > DAY))
+    throw planError('BAD_OPTION', '"timeout" is for a lookup function, and from 1 ms to a day.');
+  return scope.add({ kind: 'lookup', source, timeout, ...matching(options as Erased) }, input);
 }

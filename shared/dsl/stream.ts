@@ -168,7 +168,10 @@ export class Stream<K, V, W extends boolean = false> {
   lookup<LookupKey extends Key, Row, const R, T extends MatchType = 'inner'>(
     source:
       | LookupTarget<Row>
-      | ((keys: LookupKey[]) => Promise<readonly (Row | null | undefined)[]>),
+      | ((
+          keys: LookupKey[],
+          call: { signal: AbortSignal },
+        ) => Promise<readonly (Row | null | undefined)[]>),
     options: LookupOptions<V, MetaOf<K, W>, LookupKey, Row, R, T>,
   ): Stream<K, NonNullable<R>, W> {
     return new Stream(this.scope, addLookup(this.scope, this.node, source, options));

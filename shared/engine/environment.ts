@@ -32,6 +32,8 @@ export interface Tuning {
   /** How long the timer leaves a delivered outbox, or unread input, to the task's own trigger. */
   readonly quietAfter: number;
   readonly stalledAfter: number;
+  /** Input that has waited this long when a process first meets it may have ended another process. */
+  readonly overdueAfter: number;
   /** How long an enrichment waits for a table's own function before it runs the table itself. */
   readonly tableWait: number;
   /** How far ahead a delivery that cannot be fenced claims its deadline. */
@@ -53,6 +55,7 @@ export const DEFAULT_TUNING: Tuning = {
   idleAfter: 30_000,
   quietAfter: 30_000,
   stalledAfter: 120_000,
+  overdueAfter: 60_000,
   tableWait: 250,
   lease: 20_000,
   sweepInterval: 24 * 3_600_000,

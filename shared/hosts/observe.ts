@@ -1,9 +1,12 @@
 import type { Engine } from '../engine/engine.js';
 import type { EngineEvent, TaskName } from '../engine/environment.js';
+import { taskOf } from '../engine/task/reporter.js';
 import { HeadraceError } from '../errors.js';
 import { countByReason, Metrics } from '../http/metrics.js';
 import type { Plan } from '../plan/plan.js';
+import { STALLED } from '../query/failure.js';
 import type { Status } from '../query/status.js';
+import { redacted } from '../redact.js';
 
 /** A little under a minute, so that a timer which fires each minute is never passed over. */
 const REPORT_INTERVAL = 50_000;
@@ -14,7 +17,9 @@ export const LOG_EVENTS = {
   deadLetters: 'headrace.dead_letters',
   /** stage, partition, offset, code. Written when it happens, and by each report while it lasts. */
   stopped: 'headrace.stopped',
-  /** stage, partition, offset, lag, lagSeconds. Written by a report, for a stage's slowest running task. */
+  /** stage, partition, offset, code, seconds. Written by each report while a task is failing. */
+  failing: 'headrace.failing',
+  /** stage, partition, offset, lag, lagSeconds. Written by a report, for a stage's slowest task that is not halted. */
   lag: 'headrace.lag',
   /** code, and the stage and partition if there is one. The work is tried again. */
   failed: 'headrace.failed',
@@ -47,20 +52,34 @@ export function createObserver(
   const log = (level: LogLevel, event: string, fields: object): void =>
     write(JSON.stringify({ time: new Date().toISOString(), level, event, app, ...fields }), level);
 
-  const failed: Observer['failed'] = (error, task) =>
-    log('error', LOG_EVENTS.failed, {
-      stage: task?.stage,
-      partition: task?.partition,
-      ...causeOf(error),
-    });
+  /** Where the last report found tasks with nothing wrong but that they had not moved. */
+  let stalled = new Set<string>();
+
+  const failed: Observer['failed'] = (error, given) => {
+    const { stage, partition } = taskOf(error) ?? given ?? {};
+    metrics.invalidate();
+    log('error', LOG_EVENTS.failed, { stage, partition, ...causeOf(error) });
+  };
 
   const logStatus = ({ at, stages }: Status): void => {
+    const stalledBefore = stalled;
+    stalled = new Set();
     for (const { name: stage, tasks } of stages) {
-      for (const { partition, position: offset, problem } of tasks)
-        if (problem)
-          log('error', LOG_EVENTS.stopped, { stage, partition, offset, code: problem.code });
+      for (const { partition, position, state, problem } of tasks) {
+        if (!problem) continue;
+        const { code, since = at, offset = position } = problem;
+        const place = [stage, partition, offset].join();
+        if (code === STALLED) stalled.add(place);
+        const fields = { stage, partition, offset, code };
+        if (state !== 'failing') log('error', LOG_EVENTS.stopped, fields);
+        // A record that has just come with an old timestamp looks stalled for a moment.
+        else if (code !== STALLED || stalledBefore.has(place))
+          log('error', LOG_EVENTS.failing, { ...fields, seconds: Math.round((at - since) / 1000) });
+      }
       const [slowest] = tasks
-        .filter(({ state, lag }) => state === 'running' && lag > 0)
+        .filter(({ state, lag, unsent }) =>
+          state === 'failing' ? lag > 0 : state === 'running' && lag > unsent,
+        )
         .sort((a, b) => b.lag - a.lag);
       if (!slowest) continue;
       const { partition, position: offset, lag, oldestUnread = at } = slowest;
@@ -108,5 +127,5 @@ function causeOf(error: unknown): { code: string; message?: string } {
   if (!(error instanceof HeadraceError))
     return { code: error instanceof Error ? error.constructor.name : 'Unknown' };
   const { code, message } = error;
-  return QUOTING.has(code) ? { code } : { code, message };
+  return QUOTING.has(code) ? { code } : { code, message: redacted(message) };
 }

@@ -15,7 +15,7 @@ export interface TaskMetric {
 export const TASK_METRICS = {
   headrace_lag: {
     type: 'gauge',
-    help: 'Offsets that the task has yet to read.',
+    help: 'Offsets that the task has yet to read, and rows that it has yet to deliver.',
     of: ({ lag }) => lag,
   },
   headrace_lag_seconds: {
@@ -32,6 +32,17 @@ export const TASK_METRICS = {
     type: 'gauge',
     help: '1 if the task has stopped, or is blocked by a halted table.',
     of: ({ state }) => Number(state === 'stopped' || state === 'blocked'),
+  },
+  headrace_failing_seconds: {
+    type: 'gauge',
+    help: 'How long the task has been failing, or 0 if it is not.',
+    of: ({ problem }, now) =>
+      problem?.since === undefined ? 0 : Math.max(now - problem.since, 1) / 1000,
+  },
+  headrace_failing: {
+    type: 'gauge',
+    help: '1 if the task is not advancing, and is being retried.',
+    of: ({ state }) => Number(state === 'failing'),
   },
   headrace_paused: {
     type: 'gauge',

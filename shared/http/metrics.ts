@@ -56,14 +56,14 @@ export class Metrics {
     const { plan, log, runtime } = engine.environment;
     return engine.use(async (deployment) => {
       const ends = JSON.stringify(
-        await Promise.all(plan.stages.map(({ topic }) => log.bounds(topic))),
+        await Promise.all(plan.stages.map(({ topic }) => log.bounds(topic).catch(() => null))),
       );
       const { latest } = this;
       if (latest && ends === this.idleEnds && runtime.now() < latest.at + MAX_IDLE_AGE)
         return latest;
       const status = await statusOf(deployment);
       const isIdle = status.stages.every(({ tasks }) =>
-        tasks.every(({ lag, state }) => lag === 0 || state !== 'running'),
+        tasks.every(({ lag, state }) => (state === 'running' ? lag === 0 : state !== 'failing')),
       );
       this.latest = status;
       this.idleEnds = isIdle ? ends : undefined;

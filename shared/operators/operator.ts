@@ -3,6 +3,7 @@ import type { LookupTarget } from '../plan/sink-target.js';
 import type { Store } from '../state/store.js';
 import { type Footprint, ITEM_BYTES } from './footprint.js';
 import { type Origin, type Place, Row } from './row.js';
+import type { Callee, ExternalCalls } from './streams/external-calls.js';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -98,6 +99,8 @@ export interface BatchContext {
   readonly outputs: Outputs;
   readonly tables: Tables;
   lookup(target: LookupTarget, keys: readonly unknown[]): Promise<unknown[]>;
+  /** For a step that calls a user's function, which reaches outside. `step` is its operation. */
+  externalCalls<T>(step: object, callee: Callee<T>): ExternalCalls<T>;
   /** Asks to be run by this wall-clock time, even with no input. */
   dueAt(time: number): void;
 }

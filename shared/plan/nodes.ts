@@ -6,6 +6,10 @@ import type { Topic } from './topic.js';
 
 /** A user's function, with its types erased: the builder has checked them. */
 export type Callback<R = unknown> = (value: unknown, meta: Meta<unknown>) => R;
+export type LookupFunction = (
+  keys: unknown[],
+  call: { signal: AbortSignal },
+) => Promise<readonly unknown[]>;
 export type Joiner = (left: unknown, right: unknown) => unknown;
 export type JoinType = 'inner' | 'left' | 'outer';
 export type Emit = 'latest' | 'each' | 'final';
@@ -123,7 +127,8 @@ export type Operation =
   | (Matching & { readonly kind: 'enrich'; readonly table: TableView })
   | (Matching & {
       readonly kind: 'lookup';
-      readonly source: LookupTarget | ((keys: unknown[]) => Promise<readonly unknown[]>);
+      readonly source: LookupTarget | LookupFunction;
+      readonly timeout?: number | undefined;
     })
   // Stateful.
   | (Stateful & { readonly kind: 'recordKeys' })

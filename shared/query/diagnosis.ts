@@ -1,9 +1,12 @@
 import { numberFor } from '../engine/task/state.js';
+import { groupBy } from '../maps.js';
 import { reach, stageNamed } from '../plan/find.js';
 import type { Plan, Stage } from '../plan/plan.js';
 import { horizonOf } from '../plan/stores.js';
 import { END_OF_TIME, START_OF_TIME } from '../time/event-time.js';
-import type { Sighting, TaskStatus } from './status.js';
+import { STALLED } from './failure.js';
+import type { Sighting, StageStatus, TaskStatus } from './status.js';
+import { formatTime } from './units.js';
 
 type Seen = ReadonlyMap<string, readonly Sighting[]>;
 
@@ -24,7 +27,7 @@ export function holderOf(plan: Plan, stage: Stage, seen: Seen): Holder | undefin
   let task = least(seen.get(stage.name)!, ({ state }) => state.mark);
   if (!waitsOnTime || task.state.mark >= END_OF_TIME) return undefined;
   let current = stage;
-  while (!current.source && task.status.state === 'running' && task.status.lag === 0) {
+  while (!current.source && task.status.state === 'running' && !hasInput(task.status)) {
     const { receivedMarks } = task.state;
     const senders = current.senders.flatMap((name) =>
       seen.get(name)!.map((sender, partition) => ({
@@ -46,7 +49,8 @@ function explain(stage: Stage, task: TaskStatus): Pick<Holder, 'cause' | 'messag
   const { partition, state, lag, watermark } = task;
   const who = `"${stage.name}" partition ${partition}`;
   if (state !== 'running') return { cause: 'halted', message: `${who} is ${state}.` };
-  if (lag > 0) return { cause: 'behind', message: `${who} is behind, with a lag of ${lag}.` };
+  if (hasInput(task))
+    return { cause: 'behind', message: `${who} is behind, with a lag of ${lag}.` };
   const had = watermark === undefined ? 'no record yet' : 'no newer record';
   const advice =
     stage.source?.topic.closeAfterIdle === undefined
@@ -65,7 +69,9 @@ export function blockerOf(plan: Plan, stage: Stage, seen: Seen): TaskStatus['pro
   );
   for (const { name } of feeding) {
     for (const { status } of seen.get(name)!) {
-      if (status.state === 'running' || (status.state !== 'stopped' && status.lag === 0)) continue;
+      // An enrichment runs a table that no one else does.
+      if (status.problem?.code === STALLED) continue;
+      if (status.state === 'running' || (status.state !== 'stopped' && !hasInput(status))) continue;
       const advice =
         status.state === 'paused' ? 'Run "headrace resume".' : 'It goes on once that task does.';
       return {
@@ -75,6 +81,22 @@ export function blockerOf(plan: Plan, stage: Stage, seen: Seen): TaskStatus['pro
     }
   }
   return undefined;
+}
+
+/** A line for each thing that is wrong with a stage, however many of its tasks it fails. */
+export function failuresOf(stages: readonly StageStatus[]): string[] {
+  return stages.flatMap(({ name, tasks }) => {
+    const failing = tasks.filter(({ state }) => state === 'failing');
+    return [...groupBy(failing, ({ problem }) => problem!.message)].map(([message, alike]) => {
+      const since = Math.min(...alike.map(({ problem }) => problem!.since!));
+      const partitions = alike.map(({ partition }) => partition).join(', ');
+      return `"${name}" partition ${partitions}, since ${formatTime(since)} UTC: ${message}`;
+    });
+  });
+}
+
+function hasInput({ state, lag, unsent }: TaskStatus): boolean {
+  return lag > (state === 'failing' ? 0 : unsent);
 }
 
 function least<T>(items: readonly T[], measure: (item: T) => number): T {

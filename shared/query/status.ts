@@ -2,21 +2,29 @@ import type { Deployment } from '../engine/deployment.js';
 import { ONE_RECORD } from '../engine/input/consume.js';
 import type { Bounds } from '../engine/log.js';
 import type { Head } from '../engine/task/head.js';
+import type { Problem } from '../engine/task/notes.js';
+import { problemOf } from '../engine/task/reporter.js';
 import { openLetters, type TaskState } from '../engine/task/state.js';
+import { HeadraceError } from '../errors.js';
+import { heldWrites } from '../operators/outputs/sinks.js';
 import { queryableStores } from '../plan/find.js';
+import { operationsOf } from '../plan/stages.js';
 import { START_OF_TIME } from '../time/event-time.js';
 import { blockerOf, type Holder, holderOf } from './diagnosis.js';
+import { failureOf, NoteReader, STALLED, type Unread } from './failure.js';
 
 export interface TaskStatus {
   readonly partition: number;
-  /** `blocked`: it enriches from a table that is paused or stopped. */
-  readonly state: 'running' | 'paused' | 'stopped' | 'blocked';
-  /** Why it is stopped or blocked, and the way forward. It may quote an error from the app's code. */
-  readonly problem?: { readonly code: string; readonly message: string } | undefined;
+  /** `failing`: it is retrying. `blocked`: it enriches from a table that is not running. */
+  readonly state: 'running' | 'failing' | 'paused' | 'stopped' | 'blocked';
+  /** Why it is not advancing, and the way forward. It may quote an error from the app's code. */
+  readonly problem?: Problem | undefined;
   readonly position: number;
-  /** Offsets left to read: records at a source, and packed messages behind a shuffle. */
+  /** Offsets left to read (records at a source, packed messages behind a shuffle), and `unsent`. */
   readonly lag: number;
-  /** The timestamp of the first of them. */
+  /** Rows that wait in its sink's buffer, or in an outbox that has not gone out. */
+  readonly unsent: number;
+  /** The timestamp of the first record left to read. */
   readonly oldestUnread?: number | undefined;
   /** How far its event time has come. Absent until it has one. */
   readonly watermark?: number | undefined;
@@ -59,13 +67,12 @@ export interface Sighting {
 export async function statusOf(deployment: Deployment): Promise<Status> {
   const { environment, manifest } = deployment;
   const { plan, log, runtime } = environment;
+  const notes = new NoteReader(environment);
   const seen = new Map(
     await Promise.all(
       plan.stages.map(async ({ name, topic }) => {
-        const bounds = await log.bounds(topic);
-        const tasks = deployment
-          .tasksOf(name)
-          .map(({ head }) => sight(head, bounds[head.partition]));
+        const bounds = log.bounds(topic);
+        const tasks = deployment.tasksOf(name).map(({ head }) => sight(head, bounds, notes));
         return [name, await Promise.all(tasks)] as const;
       }),
     ),
@@ -74,7 +81,10 @@ export async function statusOf(deployment: Deployment): Promise<Status> {
   for (const stage of plan.stages) {
     const problem = blockerOf(plan, stage, seen);
     const block = ({ status, state }: Sighting): Sighting => ({
-      status: status.state === 'running' ? { ...status, state: 'blocked', problem } : status,
+      status:
+        status.state === 'running' || status.problem?.code === STALLED
+          ? { ...status, state: 'blocked', problem }
+          : status,
       state,
     });
     if (problem) seen.set(stage.name, seen.get(stage.name)!.map(block));
@@ -98,16 +108,30 @@ export async function statusOf(deployment: Deployment): Promise<Status> {
   };
 }
 
-async function sight(head: Head, bounds: Bounds | undefined): Promise<Sighting> {
-  const version = await head.load();
+async function sight(head: Head, bounds: Promise<Bounds[]>, notes: NoteReader): Promise<Sighting> {
+  const [version, ends] = await Promise.all([head.load(), bounds.catch(asUnreadable)]);
   const state = head.stateOf(version);
-  const { halt } = state;
+  const { halt, outbox } = state;
+  const unread = Array.isArray(ends)
+    ? await unreadOf(head, state.position, ends[head.partition]).catch(asUnreadable)
+    : ends;
+  const buffered = operationsOf(head.stage.steps, 'sinkBuffer').reduce(
+    (sum, buffer) => sum + heldWrites(buffer, state.memos),
+    0,
+  );
+  const failure = await failureOf(head, state, { ...unread, buffered }, notes);
+  // An outbox that needs a deadline is cleared as it goes out. Others stay until the next commit.
+  const isUndelivered = outbox && (outbox.deadline !== undefined || failure?.isUndelivered);
+  const unsent = buffered + (isUndelivered ? (outbox.rows ?? 1) : 0);
+  const stop = halt?.kind === 'stopped' ? { code: halt.code, message: halt.message } : undefined;
   const status: TaskStatus = {
     partition: head.partition,
-    state: !halt ? 'running' : halt.kind === 'stopped' ? 'stopped' : 'paused',
-    problem: halt?.kind === 'stopped' ? { code: halt.code, message: halt.message } : undefined,
+    state: stop ? 'stopped' : halt ? 'paused' : failure ? 'failing' : 'running',
+    problem: halt ? stop : failure?.problem,
     position: state.position,
-    ...(await unreadOf(head, state.position, bounds)),
+    lag: unread.count + unsent,
+    unsent,
+    oldestUnread: unread.oldest,
     watermark: state.mark > START_OF_TIME ? state.mark : undefined,
     records: state.records,
     stateBytes: version.storedBytes,
@@ -123,10 +147,16 @@ async function unreadOf(
   { environment, stage, partition }: Head,
   position: number,
   bounds: Bounds | undefined,
-): Promise<Pick<TaskStatus, 'lag' | 'oldestUnread'>> {
-  if (!bounds || position >= bounds.end) return { lag: 0 };
-  if (position < bounds.start) return { lag: bounds.end - position };
+): Promise<Unread> {
+  if (!bounds || position >= bounds.end) return { count: 0 };
+  if (position < bounds.start) return { count: bounds.end - position };
   const { records, end } = await environment.log.read(stage.topic, partition, position, ONE_RECORD);
   const [first] = records;
-  return first ? { lag: end - first.offset, oldestUnread: first.timestamp } : { lag: 0 };
+  return first ? { count: end - first.offset, oldest: first.timestamp } : { count: 0 };
+}
+
+/** A topic that is missing or forbidden is its own tasks' problem. An outage leaves nothing to tell. */
+function asUnreadable(error: unknown): Unread {
+  if (!(error instanceof HeadraceError) || error.kind === 'outage') throw error;
+  return { count: 0, refusal: problemOf(error) };
 }

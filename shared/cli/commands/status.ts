@@ -6,7 +6,7 @@ export function statusCommand(program: Command): void {
     .command('status')
     .summary('show how far each task has come, and what holds it up')
     .description(
-      "Show each task's lag, watermark, state size, dead letters and request units, which partition holds windows open, and why a task has stopped.",
+      "Show each task's lag, watermark, state size, dead letters and request units, which partition holds windows open, and why a task is failing or has stopped.",
     )
     .argument('<app>', 'a module that exports an app, or a connector file')
     .option('--json', 'print what GET /status answers, on one line');

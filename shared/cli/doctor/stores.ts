@@ -1,9 +1,13 @@
 import type { CosmosAccount } from '../../adapters/cosmos/index.js';
 import { beginManifest, readManifest, recordOf } from '../../engine/control/manifest.js';
 import { differences } from '../../engine/control/plan-check.js';
+import { Deployment } from '../../engine/deployment.js';
 import type { Environment } from '../../engine/environment.js';
 import type { ContainerUse } from '../../provision/containers.js';
-import { concluding, fault, fixed, ok, type Remark } from './findings.js';
+import { failuresOf } from '../../query/diagnosis.js';
+import { STALLED } from '../../query/failure.js';
+import { statusOf } from '../../query/status.js';
+import { fault, fixed, ok, type Remark, warning } from './findings.js';
 
 const LOST =
   'The topics show that the app has run before, but its state is not in this container. Point the settings at the right one, restore it, or run "headrace rebuild".';
@@ -60,5 +64,25 @@ export async function checkState(environment: Environment): Promise<Remark[]> {
       ),
     );
   }
-  return concluding(remarks, 'The code fits the stored state.');
+  // A stage that this code adds has no tasks yet.
+  const isDeployed = plan.stages.every(({ name }) => recordOf(manifest, name));
+  if (remarks.length > 0) return remarks;
+  const tasks = isDeployed ? await checkTasks(new Deployment(environment, manifest)) : [];
+  return [ok('The code fits the stored state.'), ...tasks];
+}
+
+async function checkTasks(deployment: Deployment): Promise<Remark[]> {
+  const { stages } = await statusOf(deployment);
+  const stops = stages.flatMap(({ tasks }) =>
+    tasks.flatMap(({ state, problem }) => (state === 'stopped' ? problem!.message : [])),
+  );
+  const failures = (areStalled: boolean): string[] =>
+    failuresOf(
+      stages.map((stage) => ({
+        ...stage,
+        tasks: stage.tasks.filter(({ problem }) => (problem?.code === STALLED) === areStalled),
+      })),
+    );
+  // Input waits for an app that is only not running, too.
+  return [...[...new Set(stops), ...failures(false)].map(fault), ...failures(true).map(warning)];
 }

@@ -6,6 +6,7 @@ import { readUnread } from '../input/position.js';
 import type { Bounds } from '../log.js';
 import { MARKER_LIFE } from '../output/marker.js';
 import type { TaskVersion } from '../task/head.js';
+import { sweepNotes } from '../task/notes.js';
 import { isStop, Superseded } from '../task/signals.js';
 import { AT_ONCE } from '../task/state.js';
 import type { Task } from '../task/task.js';
@@ -71,8 +72,10 @@ export async function tick(deployment: Deployment): Promise<void> {
     views.map((view) => attend(deployment, view, views, now, inTurn).catch(setAside)),
   );
   const sweeps = now >= note.sweptAt + tuning.sweepInterval;
-  if (sweeps)
+  if (sweeps) {
     for (const { task, version } of views) if (version.commit > 0) await task.head.shard.sweep();
+    await sweepNotes(deployment);
+  }
 
   const until = failures.length > 0 ? now : Math.min(now + MAX_QUIET, ...(nextLooks as number[]));
   const isQuiet = until > now;

@@ -50,6 +50,8 @@ export function consumeDelivered(
     const state = task.head.stateOf(base);
     if (first < state.position) checkRedelivered(task.head, state, records);
     if (!whole || whole.from > state.position) return undefined;
+    // A trigger offers the same records for ever, and the log has the later ones.
+    if (task.needsLaterRecords) return undefined;
     // A topic that was recreated shows only as a redelivery, so the log is asked.
     if (first < state.position) await readUnread(task.head, state, ONE_RECORD);
     return withinLimit(
@@ -92,8 +94,9 @@ async function consume(
   deployment: Deployment,
   task: Task,
   base: TaskVersion,
-  unread: Unread,
+  offered: Unread,
 ): Promise<Change> {
+  const unread = await task.crashFinder.admit(task.head.stateOf(base), offered);
   const forwarded = await forward(deployment, task.head, base, unread);
   if (forwarded) return forwarded;
   const { head } = task;

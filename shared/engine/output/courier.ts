@@ -7,7 +7,7 @@ import { copyOf, type TaskState, type Ticket } from '../task/state.js';
 import type { Letter } from './dead-letters.js';
 import { Lease } from './lease.js';
 import { Originals } from './originals.js';
-import { decodeOutbox, encodeOutbox, type Outbox, type Writes } from './outbox.js';
+import { decodeOutbox, encodeOutbox, type Outbox, rowsIn, type Writes } from './outbox.js';
 import { OutboxBuilder } from './outbox-builder.js';
 import { Publisher } from './publisher.js';
 import { withoutRefused } from './refused.js';
@@ -44,6 +44,7 @@ export class Courier {
     const ticket = {
       commit: base.commit + 1,
       at: Math.max(runtime.now(), state.committedAt),
+      rows: rowsIn(outbox),
       deadline,
     };
     const version = await head.swap(

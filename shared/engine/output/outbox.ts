@@ -1,4 +1,5 @@
 import type { JsonLines } from '../../formats/json-lines.js';
+import { countWrites } from '../../operators/outputs/write-codec.js';
 import type { Append } from '../log.js';
 import type { Runs } from './forwarded.js';
 
@@ -19,6 +20,15 @@ export interface Outbox {
   /** For users' topics and the dead-letter topic. */
   readonly records: readonly Append[];
   readonly writes?: Writes | undefined;
+}
+
+export function rowsIn({ messages, records, writes }: Outbox): number {
+  const counts = [
+    ...[...messages, ...records].flatMap(({ batches }) => batches.map(({ count }) => count)),
+    ...(writes && 'packs' in writes ? writes.packs.map(countWrites) : []),
+    ...(writes && 'offsets' in writes ? writes.offsets.map(([, count]) => count) : []),
+  ];
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 /** No JSON text holds it. */

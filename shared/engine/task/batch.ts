@@ -1,7 +1,9 @@
 import { HeadraceError, messageOf, Refusal } from '../../errors.js';
+import { getOrCreate } from '../../maps.js';
 import { Flow } from '../../operators/flow.js';
 import { Footprint } from '../../operators/footprint.js';
 import type { Origin, Place, Row } from '../../operators/row.js';
+import { CallHistory, ExternalCalls } from '../../operators/streams/external-calls.js';
 import type { Stage, Step } from '../../plan/plan.js';
 import type { Draft } from '../../state/shard.js';
 import type { Deployment } from '../deployment.js';
@@ -78,7 +80,8 @@ export class Batch {
   /** The stage's steps. Open it once the batch's input has set the state's mark, if it can. */
   openFlow(): Flow {
     const { deployment, state, home, now } = this;
-    const { tuning, connections } = deployment.environment;
+    const { tuning, connections, runtime } = deployment.environment;
+    const { callHistories } = this.head;
     return new Flow(
       this.stage.steps,
       {
@@ -100,6 +103,10 @@ export class Batch {
         outputs: this.outbox,
         tables: deployment.tables.forBatch(),
         lookup: (target, keys) => connections.lookup(target, keys),
+        externalCalls(step, callee) {
+          const history = getOrCreate(callHistories, step, () => new CallHistory());
+          return new ExternalCalls(callee, history, runtime);
+        },
         dueAt: (time) => this.dueAt(time),
       },
       (step, row, error) => this.refuse(step, row, error),

@@ -1,3 +1,4 @@
+import type { CallHistory } from '../../operators/streams/external-calls.js';
 import type { Stage } from '../../plan/plan.js';
 import { type Draft, Shard, type Version } from '../../state/shard.js';
 import { confirmManifest, type Manifest, statePartition } from '../control/manifest.js';
@@ -13,6 +14,8 @@ export class Head {
   readonly epoch: number;
   readonly shard: Shard<TaskState>;
   readonly sizer: BatchSizer;
+  /** By the operation of each step that calls outside. */
+  readonly callHistories = new Map<object, CallHistory>();
   private readonly documentPartition: string;
   private readonly initial: TaskState;
   private newest: TaskVersion | undefined;

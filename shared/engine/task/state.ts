@@ -12,6 +12,8 @@ export interface Ticket {
   /** The commit that wrote it. */
   readonly commit: number;
   readonly at: number;
+  /** How many records, messages and writes it has, for reports. */
+  readonly rows?: number | undefined;
   /** For a delivery that cannot be fenced: until when its claimant may still be sending. */
   readonly deadline?: number | undefined;
   /** An operator has given up those of the records that it forwards which have expired. */

@@ -1,11 +1,14 @@
 import pLimit from 'p-limit';
 import { HeadraceError } from '../../errors.js';
+import { redacted } from '../../redact.js';
 import { type Draft, MissingBlock } from '../../state/shard.js';
 import type { EngineEvent } from '../environment.js';
 import { Courier } from '../output/courier.js';
 import type { Outbox } from '../output/outbox.js';
 import { Proposer } from '../output/proposer.js';
+import { CrashFinder } from './crash-finder.js';
 import type { Head, TaskVersion } from './head.js';
+import { Reporter } from './reporter.js';
 import { Blocked, Fenced, isStop } from './signals.js';
 import type { TaskState } from './state.js';
 
@@ -26,45 +29,57 @@ export type Progress = 'committed' | 'idle' | 'halted';
 
 /** One partition of a stage. Any process may run it: the head's swap is the only fence. */
 export class Task {
+  readonly reporter: Reporter;
+  readonly crashFinder: CrashFinder;
   private readonly courier: Courier;
   private readonly proposer: Proposer;
   private readonly exclusively = pLimit(1);
-  private runningSince: number | undefined;
 
   constructor(readonly head: Head) {
+    this.reporter = new Reporter(head);
+    this.crashFinder = new CrashFinder(head, this.reporter);
     this.courier = new Courier(head);
     this.proposer = new Proposer(head);
   }
 
   /** Whether this process has been at one run for so long that it is no use waiting for a turn. */
   get isHeldUp(): boolean {
-    const since = this.runningSince;
+    const since = this.reporter.runningSince;
     return since !== undefined && this.head.environment.runtime.now() >= since + HELD_UP_AFTER;
+  }
+
+  /** Whether only the records after a batch can show if what fails in it is an outage. */
+  get needsLaterRecords(): boolean {
+    return [...this.head.callHistories.values()].some((history) => history.needsLaterRecords);
   }
 
   /**
    * Delivers the head's outbox, commits what `work` makes of the head, and delivers that. `work`
    * is called again for each new head, and returns nothing if it has nothing to commit.
    */
-  run(work: (base: TaskVersion) => Promise<Change | undefined>): Promise<Progress> {
-    const { head, courier, proposer } = this;
+  run(work?: (base: TaskVersion) => Promise<Change | undefined>): Promise<Progress> {
+    const { head, courier, proposer, reporter } = this;
     let hasCommitted = false;
     return this.inTurn(async (cached) => {
       let base = head.stateOf(cached).halt ? await head.load() : cached;
       if (head.stateOf(base).halt) return 'halted';
       try {
-        base = await proposer.settle(base);
-        base = await courier.deliver(base);
-        const change = hasCommitted ? undefined : await work(base);
+        await reporter.delivering(async () => {
+          base = await proposer.settle(base);
+          base = await courier.deliver(base);
+        });
+        const change = hasCommitted ? undefined : await work?.(base);
         if (change && (await proposer.suits(base, change))) {
-          await proposer.commit(base, change);
+          await reporter.delivering(() => proposer.commit(base, change));
           hasCommitted = true;
         } else if (change) {
           base = await courier.commit(base, change.state, change.outbox, change.draft);
           hasCommitted = true;
           head.environment.observe(change.event);
-          await courier.deliver(base);
+          await reporter.delivering(() => courier.deliver(base));
         }
+        if (work && !this.crashFinder.isNarrowing(change?.state ?? head.stateOf(base)))
+          await reporter.recovered();
         return hasCommitted ? 'committed' : 'idle';
       } catch (error) {
         if (error instanceof Blocked) return 'halted';
@@ -107,7 +122,11 @@ export class Task {
   private async stop(base: TaskVersion, { code, message }: HeadraceError): Promise<void> {
     const { head } = this;
     const state = head.stateOf(base);
-    await head.swap(base, { ...state, halt: { kind: 'stopped', code, message } }, 'keep');
+    await head.swap(
+      base,
+      { ...state, halt: { kind: 'stopped', code, message: redacted(message) } },
+      'keep',
+    );
     const { stage, partition } = head;
     head.environment.observe({
       type: 'stopped',
@@ -119,12 +138,7 @@ export class Task {
   }
 
   private inTurn<T>(attempt: (cached: TaskVersion) => Promise<T>): Promise<T> {
-    return this.exclusively(() => {
-      this.runningSince = this.head.environment.runtime.now();
-      return this.untilUnfenced(attempt).finally(() => {
-        this.runningSince = undefined;
-      });
-    });
+    return this.exclusively(() => this.reporter.during(() => this.untilUnfenced(attempt)));
   }
 
   private async untilUnfenced<T>(attempt: (cached: TaskVersion) => Promise<T>): Promise<T> {

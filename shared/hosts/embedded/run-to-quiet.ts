@@ -3,8 +3,8 @@ import type { Deployment } from '../../engine/deployment.js';
 import type { Engine } from '../../engine/engine.js';
 import { HeadraceError, isOutage } from '../../errors.js';
 
-/** How long an outage may last, with no record processed, before a run gives up. */
-const PATIENCE = 30_000;
+/** How long a run may process no record before it gives up. A key that fails alone takes 30 s. */
+const PATIENCE = 45_000;
 const FIRST_PAUSE = 100;
 const LONGEST_PAUSE = 5_000;
 
@@ -16,6 +16,16 @@ export interface RunOptions {
 
 /** Processes all that the log holds, and flushes sinks. The engine must have `idleAfter: 0`. */
 export async function runToQuiet(engine: Engine, options: RunOptions = {}): Promise<void> {
+  // A deadline does not keep the process alive, so a call that never answers would end it unseen.
+  const keepAlive = setInterval(() => {}, PATIENCE);
+  try {
+    await runThroughOutages(engine, options);
+  } finally {
+    clearInterval(keepAlive);
+  }
+}
+
+async function runThroughOutages(engine: Engine, options: RunOptions): Promise<void> {
   const { runtime } = engine.environment;
   let stuck = { at: -1, since: 0, pause: FIRST_PAUSE };
   for (;;) {

@@ -53,6 +53,8 @@ export function rateOf(
 export function stateOf(stages: readonly StageStatus[]): TaskStatus['state'] {
   const states = stages.flatMap(({ tasks }) => tasks.map(({ state }) => state));
   return (
-    (['stopped', 'paused', 'blocked'] as const).find((state) => states.includes(state)) ?? 'running'
+    (['stopped', 'failing', 'paused', 'blocked'] as const).find((state) =>
+      states.includes(state),
+    ) ?? 'running'
   );
 }

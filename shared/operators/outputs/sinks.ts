@@ -114,10 +114,17 @@ export function fillsLoad({ buffer }: SinkTarget, count: number, bytes: number):
 }
 
 export function holdsWrites(
-  { store }: OperationOf<'sinkBuffer'>,
+  buffer: OperationOf<'sinkBuffer'>,
   memos: BatchContext['memos'],
 ): boolean {
-  return `${store} rows` in memos;
+  return heldWrites(buffer, memos) > 0;
+}
+
+export function heldWrites(
+  { store }: OperationOf<'sinkBuffer'>,
+  memos: Readonly<BatchContext['memos']>,
+): number {
+  return (memos[`${store} rows`] as number | undefined) ?? 0;
 }
 
 /** Keeps writes in state until there are enough for one load, or the oldest has waited long enough. */

@@ -46,6 +46,12 @@ export function hasDeletes(pack: string): boolean {
   return pack[0] === WITH_DELETES;
 }
 
+export function countWrites(pack: string): number {
+  let count = 0;
+  for (let at = pack.indexOf('\n'); at >= 0; at = pack.indexOf('\n', at + 1)) count++;
+  return count;
+}
+
 export function bodiesOf(pack: string): string {
   return pack.slice(pack.indexOf('\n') + 1);
 }

@@ -1,8 +1,9 @@
-import { HeadraceError, messageOf } from '../../errors.js';
+import { HeadraceError } from '../../errors.js';
 import { encodeKey } from '../../formats/keys.js';
-import type { OperationOf, TableView } from '../../plan/nodes.js';
+import type { LookupFunction, OperationOf, TableView } from '../../plan/nodes.js';
 import {
   handleEach,
+  NO_ROWS,
   type OpenTable,
   type Operator,
   type RowName,
@@ -12,6 +13,7 @@ import {
 } from '../operator.js';
 import { NO_TEXT_HEADERS, type Row } from '../row.js';
 import { viewed } from '../tables/views.js';
+import { DEFAULT_CALL_TIMEOUT } from './external-calls.js';
 import { returned } from './stateless.js';
 
 type Matching = OperationOf<'enrich' | 'lookup'>;
@@ -22,6 +24,8 @@ interface Match {
 }
 
 const NO_MATCH: Match = { value: null };
+/** The value of a match that failed, in an attempt that will not be committed. */
+const LEFT_OUT = Symbol();
 
 /** What is looked for, once for all the rows that want it. */
 class Wanted implements WantedRow, Match {
@@ -78,7 +82,7 @@ async function match(
   let place = 0;
   return handleEach(context, keyed, (row, out) => {
     const other = matches[place++]!.value;
-    if (other === null && type === 'inner') return;
+    if (other === LEFT_OUT || (other === null && type === 'inner')) return;
     const value = returned(operation.with(row.value, other), kind);
     if (value !== null) out.push(row.with(value));
   });
@@ -113,44 +117,70 @@ function seenThrough({ steps }: TableView, key: unknown, { time, value }: TableR
 
 export function lookup(operation: OperationOf<'lookup'>, context: StepContext): Operator {
   const { source: target } = operation;
+  if (typeof target === 'function') return lookupBy(target, operation, context);
   const source: Source = {
     isByTime: false,
     atHand: () => undefined,
     async fetch(wanted) {
-      const keys = wanted.map(({ key }) => key);
-      const found =
-        typeof target === 'function'
-          ? await call(target, keys)
-          : await context.lookup(target, keys);
+      const found = await context.lookup(target, keysOf(wanted));
       wanted.forEach((each, place) => {
         const row = found[place];
-        if (row !== undefined)
-          each.find = () => (typeof target === 'function' ? row : target.parse(row));
+        if (row !== undefined) each.find = () => target.parse(row);
       });
     },
   };
   return { process: (rows) => match(operation, context, source, rows) };
 }
 
-/** A failure here says nothing about any one record, so it is an outage and not a dead letter. */
-async function call(
-  source: (keys: unknown[]) => Promise<readonly unknown[]>,
-  keys: unknown[],
-): Promise<readonly unknown[]> {
-  const count = keys.length;
-  let values: readonly unknown[];
-  try {
-    values = await source(keys);
-  } catch (cause) {
-    throw new HeadraceError(
-      'outage',
-      'LOOKUP_FAILED',
-      `A lookup function failed, and will be retried: ${messageOf(cause)}`,
-      { cause },
-    );
-  }
-  if (Array.isArray(values) && values.length === count) return values;
-  throw new HeadraceError(
+function lookupBy(
+  find: LookupFunction,
+  operation: OperationOf<'lookup'>,
+  context: StepContext,
+): Operator {
+  const calls = context.externalCalls<Wanted>(operation, {
+    code: 'LOOKUP_FAILED',
+    name: 'A lookup function',
+    timeout: operation.timeout ?? DEFAULT_CALL_TIMEOUT,
+    idOf: ({ id }) => id,
+    async call(wanted, signal) {
+      const found = await find(keysOf(wanted), { signal });
+      if (signal.aborted) return;
+      if (!Array.isArray(found) || found.length !== wanted.length) throw misaligned(wanted.length);
+      wanted.forEach((each, place) => {
+        each.find = () => found[place];
+      });
+    },
+  });
+  const source: Source = {
+    isByTime: false,
+    atHand: () => undefined,
+    async fetch(wanted) {
+      await calls.run(wanted);
+      for (const each of wanted) {
+        const verdict = calls.verdictOn(each);
+        if (!verdict) continue;
+        each.find = () => {
+          if (verdict === 'undecided') return LEFT_OUT;
+          throw verdict;
+        };
+      }
+    },
+  };
+  return {
+    process: (rows) => match(operation, context, source, rows),
+    finish(mark) {
+      calls.finish();
+      return { rows: NO_ROWS, mark };
+    },
+  };
+}
+
+function keysOf(wanted: readonly Wanted[]): unknown[] {
+  return wanted.map(({ key }) => key);
+}
+
+function misaligned(count: number): HeadraceError {
+  return new HeadraceError(
     'plan',
     'LOOKUP_MISALIGNED',
     `A lookup function was given ${count} keys, and must return an array of as many values, in the same order, with null where there is none.`,

@@ -261,8 +261,13 @@ describeWithBicep('the Bicep provides what the bundle of the examples uses', () 
     const queries = all('Microsoft.Insights/scheduledQueryRules').map(
       ({ properties }) => properties.criteria.allOf[0].query,
     );
-    const events = queries.map((query) => /line\.event == "(.+?)"/.exec(query)[1]);
-    expect(events).toEqual([LOG_EVENTS.stopped, LOG_EVENTS.lag, LOG_EVENTS.deadLetters]);
+    const events = [...queries.join().matchAll(/line\.event == "(.+?)"/g)].map(([, name]) => name);
+    expect(events).toEqual([
+      LOG_EVENTS.stopped,
+      LOG_EVENTS.failing,
+      LOG_EVENTS.lag,
+      LOG_EVENTS.deadLetters,
+    ]);
     expect(
       hostJson().logging.applicationInsights.samplingSettings.excludedTypes.split(';'),
     ).toContain('Trace');

@@ -10,6 +10,7 @@ const TONES: Readonly<Record<string, Tone>> = {
   blocked: 'warn',
   late: 'warn',
   stopped: 'bad',
+  failing: 'bad',
   failed: 'bad',
   unreachable: 'bad',
 };

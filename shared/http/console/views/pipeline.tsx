@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Outline, StageOutline } from '../../../query/outline.js';
-import { bytes, count, short } from '../format.js';
+import { bytes, count, short, time } from '../format.js';
 import { type Live, rateOf, total } from '../live.js';
 import { Figures } from '../parts/figures.js';
 import { PauseButtons } from '../parts/pause-buttons.js';
@@ -23,9 +23,16 @@ export function Pipeline(live: Live): JSX.Element {
   const open = status.stages.find(({ name }) => name === item);
   return (
     <>
-      {problems.map(({ name, message }) => (
+      {problems.map(({ name, message, since }) => (
         <Notice key={name} tone="bad">
-          <span>{message}</span>
+          <span>
+            {since !== undefined && (
+              <strong>
+                {name} has been failing since {time(since)} UTC.{' '}
+              </strong>
+            )}
+            {message}
+          </span>
           <a href={`#/pipeline/${name}`}>Open stage</a>
         </Notice>
       ))}
