@@ -1,4 +1,4 @@
-import { type MessagePort, parentPort, Worker as Thread, workerData } from 'node:worker_threads';
+import { type MessagePort, parentPort } from 'node:worker_threads';
 import { createObserver, type Observer } from '../hosts/observe.js';
 import { pause } from '../hosts/waiting.js';
 import { tuneCollector } from '../hosts/worker/heap.js';
@@ -11,6 +11,7 @@ import { loadApp } from './load-app.js';
 import type { DataOptions } from './options.js';
 import { announce, runUntilSignal } from './service.js';
 import { type Session, withSession } from './session.js';
+import { role, spawnCommand } from './supervise.js';
 
 const REPORT_EVERY_MS = 60_000;
 const HAND = 'headrace hand';
@@ -23,13 +24,12 @@ export interface WorkerCommandOptions extends DataOptions {
 }
 
 export async function runWorker(path: string, options: WorkerCommandOptions): Promise<void> {
-  if (workerData === HAND) return runHand(path, options, parentPort!);
+  if (role === HAND) return runHand(path, options, parentPort!);
   const app = await loadApp(path);
   const observer = createObserver(app.plan);
   const crew = new Crew({
     threads: options.threads ?? defaultThreads(),
-    // The thread runs this same command, and finds itself above.
-    spawn: () => new Thread(process.argv[1]!, { argv: process.argv.slice(2), workerData: HAND }),
+    spawn: () => spawnCommand(HAND),
     observe: observer.observe,
     onError: observer.failed,
   });

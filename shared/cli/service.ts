@@ -5,7 +5,9 @@ import { persist } from '../hosts/waiting.js';
 import { note } from './output.js';
 
 /** Under the 30 s that container platforms allow. Whatever is cut short is done by the next worker. */
-const MAX_DRAIN_MS = 25_000;
+export const MAX_DRAIN_MS = 25_000;
+
+export const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
 /** Runs `work`, whose signal aborts at SIGTERM or Ctrl-C. An outage at its start is waited out. */
 export async function runUntilSignal(
@@ -16,7 +18,7 @@ export async function runUntilSignal(
   const stopping = new AbortController();
   const { signal } = stopping;
   // Once only, so that a second signal ends the process at once.
-  for (const name of ['SIGTERM', 'SIGINT']) process.once(name, () => stopping.abort());
+  for (const name of SIGNALS) process.once(name, () => stopping.abort());
   const overdue = once(signal, 'abort').then(() => sleep(MAX_DRAIN_MS));
   // Only the start can fail: once it is under way, a worker retries everything itself.
   const waitOutOutage = (error: unknown): void => {

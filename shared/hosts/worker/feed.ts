@@ -23,7 +23,7 @@ export class Feed {
 
   constructor(
     private readonly head: Head,
-    private readonly budget: Budget,
+    private readonly budget: () => Budget,
   ) {}
 
   /** Gives `commit` the batch at the task's position, with memory set aside until it is done. */
@@ -32,7 +32,7 @@ export class Feed {
     const weight = this.head.stage.source
       ? limit.bytes + limit.records * RECORD_OVERHEAD
       : limit.bytes * UNPACKING;
-    const reservation = await this.budget.reserve(weight);
+    const reservation = await this.budget().reserve(weight);
     try {
       const pages = new Pages(this.head, limit);
       const unread = await pages.open((first) => this.read(state, first));

@@ -24,6 +24,8 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 /** What the lanes of one worker share. */
 export interface LaneContext {
   readonly budget: Budget;
+  /** For tasks that are failing, so that the others never queue behind a call that hangs. */
+  readonly retryBudget: Budget;
   readonly watcher: Watcher;
   readonly batchInterval: number;
   /** The group has yet to say which tasks are this worker's. */
@@ -59,7 +61,9 @@ export class Lane {
     private readonly context: LaneContext,
   ) {
     const { stage, environment } = task.head;
-    this.feed = new Feed(task.head, context.budget);
+    this.feed = new Feed(task.head, () =>
+      task.reporter.isFailing ? context.retryBudget : context.budget,
+    );
     this.isFirstStage =
       stage.source !== undefined &&
       !environment.plan.stages.some(({ publishes }) => publishes.includes(stage.topic));
@@ -90,7 +94,10 @@ export class Lane {
         failures = 0;
       } catch (error) {
         if (error instanceof Superseded) this.context.onSuperseded();
-        else this.context.onError(error);
+        else {
+          await this.task.reporter.failed(error);
+          this.context.onError(error);
+        }
         await this.rest(backoff(++failures));
       }
     }
@@ -103,7 +110,7 @@ export class Lane {
       const isTaken = await this.isRunElsewhere();
       if (isTaken && this.context.isUnassigned()) return this.rest(DEFER_MS);
       // This may wait out another's deadline, so it is done with none of the budget in hand.
-      if ((await deliver(task)) === 'halted') return this.rest(HALTED_MS);
+      if ((await task.run()) === 'halted') return this.rest(HALTED_MS);
       this.isUnderWay = true;
     }
     const startedAt = Date.now();
@@ -147,7 +154,7 @@ export class Lane {
           });
         else if (isDue) progress = await runCaughtUp(deployment, task);
         // The input may have gone to a process that died with its outbox undelivered.
-        else progress = await deliver(task);
+        else progress = await task.run(async () => undefined);
         const { position } = task.head.stateOf(await task.head.cached());
         return { progress, next: Math.max(next, position), hasInput };
       });
@@ -188,11 +195,6 @@ export class Lane {
     this.feed.reset();
     await pause(ms, this.interruption.signal);
   }
-}
-
-/** Costs nothing if this process has delivered the head's outbox already. */
-function deliver(task: Task): Promise<Progress> {
-  return task.run(async () => undefined);
 }
 
 /** Batches start on the wall clock's beat, so that all senders reach a later stage together. */

@@ -1,8 +1,10 @@
 import { availableParallelism, totalmem } from 'node:os';
 import type { MessagePort, Worker as Thread } from 'node:worker_threads';
 import type { GroupOptions, TopicPartition } from '../../adapters/kafka/types.js';
-import type { EngineEvent } from '../../engine/environment.js';
+import type { EngineEvent, TaskName } from '../../engine/environment.js';
+import { taskOf } from '../../engine/task/reporter.js';
 import { HeadraceError } from '../../errors.js';
+import { watchForHang } from './hang.js';
 import type { JoinGroup } from './worker-log.js';
 
 const MAX_DEFAULT_THREADS = 4;
@@ -11,7 +13,9 @@ const BYTES_PER_THREAD = 1024 * 1024 * 1024;
 /** Only a backlog fills a batch this far. */
 const FULL_BATCH = 20_000;
 
-type Failure = Pick<HeadraceError, 'kind' | 'code' | 'message'>;
+type Failure = Pick<HeadraceError, 'kind' | 'code' | 'message'> & {
+  readonly task: TaskName | undefined;
+};
 type Order = { readonly share: TopicPartition[] } | 'stop';
 type Report = 'ready' | { readonly event: EngineEvent } | { readonly failure: Failure };
 
@@ -29,7 +33,7 @@ export interface CrewOptions {
   /** Starts a thread that runs the same app under a `Hand`. */
   spawn(): Thread;
   observe(event: EngineEvent): void;
-  onError(error: unknown): void;
+  onError(error: unknown, task?: TaskName): void;
 }
 
 /**
@@ -82,6 +86,10 @@ export class Crew {
     this.threads.push(thread);
     this.exits.push(new Promise((exited) => thread.once('exit', exited)));
     thread.on('error', onError);
+    watchForHang(thread, (error) => {
+      onError(error);
+      void thread.terminate();
+    });
     thread.on('exit', () => {
       this.ready.delete(thread);
       this.deal();
@@ -94,6 +102,7 @@ export class Crew {
       else
         onError(
           new HeadraceError(report.failure.kind, report.failure.code, report.failure.message),
+          report.failure.task,
         );
     });
   }
@@ -137,7 +146,7 @@ export class Hand {
             (error as Error)?.name ?? 'Unknown',
             'A thread met an error.',
           );
-    this.report({ failure: { kind, code, message } });
+    this.report({ failure: { kind, code, message, task: taskOf(error) } });
   };
 
   readonly joinGroup: JoinGroup = async ({ onAssigned }) => {

@@ -5,6 +5,7 @@ import { confirmManifest } from '../../engine/control/manifest.js';
 import type { Deployment } from '../../engine/deployment.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Tuning } from '../../engine/environment.js';
+import { isStop } from '../../engine/task/signals.js';
 import type { Task } from '../../engine/task/task.js';
 import { messageOf } from '../../errors.js';
 import { pause, persist } from '../waiting.js';
@@ -28,6 +29,7 @@ export const WORKER_TUNING: Partial<Tuning> = {
   batch: { records: 100_000, bytes: 24 * 1024 * 1024 },
   markInterval: 1_000,
   tableWait: 50,
+  overdueAfter: 5_000,
   stalledAfter: Number.POSITIVE_INFINITY,
 };
 
@@ -55,6 +57,11 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
+interface Membership {
+  readonly ending: AbortController;
+  member?: Pick<GroupMember, 'leave'> | undefined;
+}
+
 /** Keeps an app running until it is stopped. Its topics must exist. */
 export function startWorker(options: WorkerOptions): Worker {
   return new Supervisor(options);
@@ -75,17 +82,22 @@ class Supervisor implements Worker {
   private readonly reportedAt = new Map<string, number>();
   private deployment: Deployment | undefined;
   private share: Set<string> | undefined;
-  private member: Pick<GroupMember, 'leave'> | undefined;
+  private membership: Membership | undefined;
   private refreshing: Promise<void> | undefined;
   private stopped: Promise<void> | undefined;
 
   constructor(private readonly options: WorkerOptions) {
-    const { engine, log = engine.environment.log } = options;
+    const {
+      engine,
+      log = engine.environment.log,
+      bytesInFlight = DEFAULT_BYTES_IN_FLIGHT,
+    } = options;
     this.engine = engine;
     this.log = log;
     setMaxListeners(0, this.stopping.signal);
     this.context = {
-      budget: new Budget(options.bytesInFlight ?? DEFAULT_BYTES_IN_FLIGHT),
+      budget: new Budget(bytesInFlight),
+      retryBudget: new Budget(bytesInFlight / 4),
       watcher: new Watcher(log),
       batchInterval: options.batchInterval ?? DEFAULT_BATCH_INTERVAL,
       isUnassigned: () => this.log.joinGroup !== undefined && !this.share,
@@ -97,7 +109,7 @@ class Supervisor implements Worker {
       onError: this.report,
     };
     void this.refresh();
-    void persist(() => this.join(), this.report, this.stopping.signal);
+    this.join();
     this.chores = [
       this.repeat(() => this.refresh()),
       this.repeat(async () => (this.hasTimer ? engine.tick() : undefined)),
@@ -124,26 +136,41 @@ class Supervisor implements Worker {
     );
     await Promise.all([
       this.publishOffsets().catch(this.report),
-      this.member?.leave(),
+      this.leave(),
       this.engine.settle(),
     ]);
   }
 
-  private async join(): Promise<void> {
+  private join(): void {
+    if (this.membership || this.stopping.signal.aborted) return;
     const { plan } = this.engine.environment;
     const joinGroup = this.options.joinGroup ?? this.log.joinGroup?.bind(this.log);
-    this.member = await joinGroup?.({
-      group: `${plan.app}.workers`,
-      topics: [...new Set(plan.stages.map(({ topic }) => topic))],
-      signal: this.stopping.signal,
-      onAssigned: (partitions) => {
-        this.share = new Set(partitions.map(nameOf));
-        this.arrange();
-        for (const lane of this.lanes.values()) lane.nudge();
-        this.options.onAssigned?.(partitions);
-      },
-      onError: this.report,
-    });
+    const membership: Membership = { ending: new AbortController() };
+    const signal = AbortSignal.any([this.stopping.signal, membership.ending.signal]);
+    const attempt = async (): Promise<void> => {
+      membership.member = await joinGroup?.({
+        group: `${plan.app}.workers`,
+        topics: [...new Set(plan.stages.map(({ topic }) => topic))],
+        signal,
+        onAssigned: (partitions) => {
+          this.share = new Set(partitions.map(nameOf));
+          this.arrange();
+          for (const lane of this.lanes.values()) lane.nudge();
+          this.options.onAssigned?.(partitions);
+        },
+        onError: this.report,
+      });
+      if (membership.ending.signal.aborted) await membership.member?.leave();
+    };
+    this.membership = membership;
+    void persist(attempt, this.report, signal);
+  }
+
+  private async leave(): Promise<void> {
+    const { membership } = this;
+    this.membership = undefined;
+    membership?.ending.abort();
+    await membership?.member?.leave().catch(this.report);
   }
 
   /** An idle task would not notice a rebuild or an upgrade by itself, so the manifest is asked. */
@@ -152,22 +179,33 @@ class Supervisor implements Worker {
       if (deployment === this.deployment)
         await confirmManifest(deployment.environment, deployment.manifest);
       this.deployment = deployment;
+      this.join();
       this.arrange();
     };
-    this.refreshing ??= persist(
-      () => this.engine.use(adopt),
-      this.report,
-      this.stopping.signal,
-    ).finally(() => {
-      this.refreshing = undefined;
-    });
+    const failed = (error: unknown): void => {
+      this.report(error);
+      if (isStop(error)) this.standDown();
+    };
+    this.refreshing ??= persist(() => this.engine.use(adopt), failed, this.stopping.signal).finally(
+      () => {
+        this.refreshing = undefined;
+      },
+    );
     return this.refreshing;
+  }
+
+  /** The state is for other code, so its partitions go to the workers that run that code. */
+  private standDown(): void {
+    this.deployment = undefined;
+    this.arrange();
+    const left: Promise<void> = this.leave().then(() => void this.leaving.delete(left));
+    this.leaving.add(left);
   }
 
   private arrange(): void {
     const { deployment, lanes, leaving } = this;
-    if (!deployment || this.stopping.signal.aborted) return;
-    const tasks = new Set(deployment.tasks.filter((task) => this.owns(task)));
+    if (this.stopping.signal.aborted) return;
+    const tasks = new Set(deployment?.tasks.filter((task) => this.owns(task)));
     for (const [task, lane] of lanes) {
       if (tasks.has(task)) continue;
       lanes.delete(task);
@@ -175,7 +213,7 @@ class Supervisor implements Worker {
       leaving.add(left);
     }
     for (const task of tasks)
-      if (!lanes.has(task)) lanes.set(task, new Lane(deployment, task, this.context));
+      if (!lanes.has(task)) lanes.set(task, new Lane(deployment!, task, this.context));
   }
 
   private owns({ head: { stage, partition } }: Task): boolean {
@@ -189,7 +227,7 @@ class Supervisor implements Worker {
         const offset = this.lanes.get(task)?.offset;
         return offset === undefined ? [] : { topic, partition, offset };
       });
-      if (positions.length > 0) await this.log.commitOffsets?.(group, positions);
+      if (positions.length > 0) await this.log.commitOffsets?.(group, positions).catch(this.report);
     }
   }
 
