@@ -51,7 +51,7 @@ export function compileConnector(
   const topics = [...new Set(config.list('topics'))];
   if (topics.length === 0) throw badConfig('"topics" must be set.');
   const converters = convertersOf(config);
-  const { targetOf, ...reading } = sinkOf(config, converters);
+  const { targetOf, keepsEnvelopes, ...reading } = sinkOf(config, converters);
   const group = config.text('consumer.override.group.id') ?? `connect-${name}`;
   const options = { ...reading, takeOverFrom: resets === 0 ? group : undefined };
   const tolerates = ['errors.tolerance', 'azure.cosmos.sink.errors.tolerance.level']
@@ -62,7 +62,12 @@ export function compileConnector(
     'sink',
     (scope) => {
       for (const topic of topics)
-        addChangesSink(scope, sourceTopic(topic, converters), targetOf(topic), options);
+        addChangesSink(
+          scope,
+          sourceTopic(topic, converters, keepsEnvelopes),
+          targetOf(topic),
+          options,
+        );
     },
     { onError: tolerates ? 'dead-letter' : 'stop' },
   );

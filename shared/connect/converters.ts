@@ -4,12 +4,14 @@ import type { RegistryOptions } from '../adapters/schema-registry/registry.js';
 import { topic } from '../dsl/topic.js';
 import { Refusal } from '../errors.js';
 import { json, text } from '../formats/builtin.js';
-import { readerOfSchema } from '../formats/debezium/connect-schema.js';
+import { messagesOrChanges } from '../formats/debezium/change-format.js';
+import { isChange } from '../formats/debezium/changes.js';
+import { readConnectMessage } from '../formats/debezium/connect-types.js';
 import { signedOf } from '../formats/debezium/decimals.js';
 import { connectJson } from '../formats/debezium/index.js';
-import { type Reader, within } from '../formats/debezium/readers.js';
 import type { Format } from '../formats/format.js';
 import { type Key, keyText } from '../formats/keys.js';
+import { decodeValueOf, type LogRecord } from '../formats/records.js';
 import type { Topic } from '../plan/topic.js';
 import { badConfig, Config } from './config.js';
 
@@ -83,21 +85,26 @@ function registryOf(config: Config, key: string): RegistryOptions {
 
 /** The converter writes decimals as base64 and times as numbers, and only its schema says which. */
 function withConnectTypes(format: Format): Format {
-  const readers = new WeakMap<object, Reader | undefined>();
   return {
     ...format,
     forTopic: (name, part) => withConnectTypes(format.forTopic!(name, part)),
-    decode(bytes) {
-      const { schema, payload, exact } = format.decodeConnect!(bytes);
-      try {
-        if (!readers.has(schema as object)) readers.set(schema as object, readerOfSchema(schema));
-        const read = readers.get(schema as object);
-        return read && payload !== null ? read(payload, exact) : payload;
-      } catch (error) {
-        throw within(undefined, error);
-      }
-    },
+    decode: (bytes) => readConnectMessage(format.decodeConnect!(bytes)),
   };
+}
+
+/** A converter's format, by which a source also completes any of Debezium's changes. */
+function withChanges(value: Format, key: Format, keepsEnvelopes: boolean): Format {
+  const decodeValue = (record: LogRecord): unknown => {
+    const message = decodeValueOf(record, value);
+    const needsTypes = value.name === 'avro' && isChange(message);
+    return needsTypes ? readConnectMessage(value.decodeConnect!(record.value!)) : message;
+  };
+  const changes = messagesOrChanges(
+    { value: decodeValue, key: (bytes) => key.decode(bytes) },
+    keepsEnvelopes,
+  );
+  const { forTopic: _, ...own } = value;
+  return { ...own, changes };
 }
 
 /** The format of one topic's keys, whose schemas its source fetches. */
@@ -106,8 +113,10 @@ export function keyFormatOf({ key }: Converters, topic: string): Format {
 }
 
 /** Keys stay text here. The few sinks that need one convert it, so that no other can fail on it. */
-export function sourceTopic(name: string, converters: Converters): Topic {
-  const { prepareToDecode, withSchemaIds } = keyFormatOf(converters, name);
+export function sourceTopic(name: string, converters: Converters, keepsEnvelopes = false): Topic {
+  const key = keyFormatOf(converters, name);
+  const value = converters.value.forTopic?.(name, 'value') ?? converters.value;
+  const { prepareToDecode, withSchemaIds } = key;
   const keyFormat: Format = {
     name: 'connect-key',
     prepareToDecode,
@@ -116,7 +125,7 @@ export function sourceTopic(name: string, converters: Converters): Topic {
     encode: (key) => keyText(key as Key),
   };
   return topic(name, z.unknown(), {
-    format: converters.value,
+    format: withChanges(value, key, keepsEnvelopes),
     keyFormat,
     key: z.string(),
     compacted: false,

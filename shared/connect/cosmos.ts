@@ -1,8 +1,9 @@
 import type { CosmosConnection } from '../adapters/cosmos/sink.js';
 import { cosmosTarget } from '../dsl/cosmos-container.js';
 import { Refusal } from '../errors.js';
+import { changeOf } from '../formats/change.js';
 import { rowOfChange } from '../formats/debezium/index.js';
-import { isRecord } from '../formats/debezium/readers.js';
+import { type Fields, isRecord } from '../formats/debezium/readers.js';
 import { Deleted, type Format } from '../formats/format.js';
 import type { LogRecord } from '../formats/records.js';
 import type { SinkInput, SinkTarget, SinkWrite } from '../plan/sink-target.js';
@@ -46,6 +47,9 @@ const DIALECTS: readonly Dialect[] = [
     container: 'cosmos.container.name',
   },
 ];
+
+/** Longer text cannot be a partition key. */
+const MAX_PARTITION_KEY = 2_048;
 
 const WRITE_STRATEGIES = {
   ItemOverwrite: 'overwrite',
@@ -91,12 +95,30 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
       const change = isRecord(input.value) ? rowOfChange(input.value) : input.value;
       const row = change instanceof Deleted ? change.row : (change ?? undefined);
       const record = identified(input, row);
-      // A tombstone's key may hold the fields of the partition key.
-      const value = row ?? [record.key()].find(isRecord) ?? {};
+      const isWhole = row === change || changeOf(input.origin.record)?.previous !== undefined;
+      const value = row !== undefined && isWhole ? row : trustedFields(record);
       const write = container.toWrite({ ...input, value, defaultId: idOf(record) });
       return row === change ? write : container.toDelete(write);
     };
-    return { ...container, hasOwnIds: !strategy.isPositional, toWrite };
+    const toVacate = (input: SinkInput): SinkWrite | undefined => {
+      const { kind, previous } = changeOf(input.origin.record) ?? {};
+      if (kind === 'delete' || !isRecord(previous)) return undefined;
+      const defaultId = strategy.idOf(identified(input, previous));
+      if (defaultId === undefined) return undefined;
+      const value = fieldsWhere(
+        previous,
+        (field) => typeof field !== 'string' || field.length <= MAX_PARTITION_KEY,
+      );
+      return container.toDelete(container.toWrite({ ...input, value, defaultId }));
+    };
+    // If the row has not moved, the sink lets its new write replace the delete.
+    const follows = !strategy.isPositional && connection.writeStrategy === 'overwrite';
+    return {
+      ...container,
+      hasOwnIds: !strategy.isPositional,
+      toWrite,
+      ...(follows && { toVacate }),
+    };
   }
 
   return {
@@ -105,6 +127,20 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
       input.value === null &&
       (strategy.isPositional || strategy.idOf(identified(input, undefined)) === undefined),
   };
+}
+
+/**
+ * What locates the document of a tombstone, or of a delete whose other fields may be stand-ins. If
+ * these lack the partition key, the sink looks for the document.
+ */
+function trustedFields({ row, key }: Identified): Fields {
+  const own = key();
+  if (isRecord(own)) return own;
+  return isRecord(row) ? fieldsWhere(row, Boolean) : {};
+}
+
+function fieldsWhere(row: Fields, test: (value: unknown) => boolean): Fields {
+  return Object.fromEntries(Object.entries(row).filter(([, value]) => test(value)));
 }
 
 /** Keys are often plain text, though the worker's default converter is JSON. */

@@ -59,6 +59,7 @@ export function dorisConnector(config: Config, { value: format }: Converters): S
 
   return {
     targetOf,
+    keepsEnvelopes,
     skips: ({ value }) =>
       value === null ? !failsOnNull : !deletes && rowOf(value) instanceof Deleted,
     areRows: JSON_FORMATS.includes(format.name) ? areRows : undefined,

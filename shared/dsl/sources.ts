@@ -60,9 +60,13 @@ function addTable(graph: Graph, topic: Topic, history: number | undefined): Draf
   };
   const stage = graph.claimFreeStage(name, 'table', name);
   then({ kind: 'source', stage: graph.claimFreeStage(name, 'load', name), topic, changes: true });
-  if (topic.keyOf) then({ kind: 'recordKeys', store: `${name}:record-keys` });
+  if (topic.keyOf) then({ kind: 'recordKeys', store: `${name}:record-keys`, topic });
   then({ kind: 'send', stage, channel: name });
   then({ kind: 'receive', stage, channel: name });
+  if (topic.format.changes && (topic.keyOf || history !== undefined)) {
+    const hasHistory = history !== undefined;
+    then({ kind: 'sourceRows', store: `${name}:source-rows`, table: name, hasHistory });
+  }
   then({ kind: 'table', store: name, history });
   return nodes;
 }

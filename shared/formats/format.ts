@@ -1,3 +1,4 @@
+import type { ChangeFormat } from './change.js';
 import type { LogRecord } from './records.js';
 
 export type Part = 'key' | 'value';
@@ -14,6 +15,8 @@ export interface ConnectMessage {
 /** How a topic's records become values, and back. */
 export interface Format {
   readonly name: string;
+  /** Present for change data, which a source reads by this in place of `decode`. */
+  readonly changes?: ChangeFormat | undefined;
   /** The format for one topic's values, or keys, if it matters whose they are. */
   forTopic?(topic: string, part?: Part): Format;
   /** For formats with a registry: moves schema ids from a record's headers to where it reads them. */
@@ -41,7 +44,7 @@ export interface Format {
   encodeKey?(key: unknown, topic: string): Uint8Array | undefined;
 }
 
-/** A delete that still carries its row, so that the schema and `key` can see it. */
+/** A delete that still carries its row. */
 export class Deleted {
   constructor(readonly row: unknown) {}
 }

@@ -33,6 +33,7 @@ import { hiddenRows } from './tables/hidden-rows.js';
 import { historyTable } from './tables/history.js';
 import { once } from './tables/once.js';
 import { regroup } from './tables/regroup.js';
+import { sourceRows } from './tables/source-rows.js';
 import { recordKeys, table } from './tables/table.js';
 import { throttle } from './tables/throttle.js';
 import { latestOf, tableView, toStream } from './tables/views.js';
@@ -65,6 +66,7 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
   deduplicate,
   process: (operation, context) => new Processor(operation, context),
   recordKeys,
+  sourceRows,
   table: (operation, context) =>
     operation.history === undefined
       ? table(operation, context)

@@ -131,7 +131,12 @@ export type Operation =
       readonly timeout?: number | undefined;
     })
   // Stateful.
-  | (Stateful & { readonly kind: 'recordKeys' })
+  | (Stateful & { readonly kind: 'recordKeys'; readonly topic: Topic })
+  | (Stateful & {
+      readonly kind: 'sourceRows';
+      readonly table: string;
+      readonly hasHistory: boolean;
+    })
   | (Stateful & {
       readonly kind: 'table';
       readonly history: number | undefined;

@@ -64,6 +64,8 @@ export interface SinkTarget<V = never> {
   toWrite(input: SinkInput): SinkWrite;
   /** The write that removes what `write` stored. */
   toDelete(write: SinkWrite): SinkWrite;
+  /** For a topic's change: the delete of what its row last wrote, if the new write may go elsewhere. */
+  toVacate?(input: SinkInput): SinkWrite | undefined;
   /** Only carries the type. */
   readonly accepts?: (value: V) => void;
 }

@@ -1,8 +1,9 @@
 import type { ZodType } from 'zod';
-import { Deleted } from '../formats/format.js';
+import { ChangeRecord } from '../formats/change.js';
 import { changed, decodeValueOf, isTombstone, type LogRecord } from '../formats/records.js';
 import { check } from '../formats/schema.js';
 import { hasPart, isTransform } from '../formats/schema-parts.js';
+import { decodeChange, readChange } from './change-codec.js';
 import type { Topic } from './topic.js';
 import { keyOfRecord } from './topic-keys.js';
 
@@ -44,14 +45,16 @@ export async function prepareToEncodeKeys({ name, format, keyFormat }: Topic): P
 /** Throws a `Refusal`, or whatever the topic's own functions throw. */
 export function decodeRecord(topic: Topic, logged: LogRecord): Decoded {
   const record = withSchemaIds(topic, logged);
+  if (topic.format.changes) {
+    // Only a source completes changes. Other readers see them as they were written.
+    const change = logged instanceof ChangeRecord ? logged : readChange(topic, logged, record);
+    return decodeChange(topic, change, () => keyOfRecord(topic, logged, record.key));
+  }
   const hasValue = !isTombstone(record);
   const payload = hasValue ? decodeValueOf(record, topic.format) : null;
-  const deleted = payload instanceof Deleted;
   const exact =
     hasValue && topic.takesDigits ? topic.format.decodeDigits?.(record.value!) : undefined;
-  const row = hasValue
-    ? check(topic.schema, deleted ? payload.row : payload, 'value', exact)
-    : null;
+  const row = hasValue ? check(topic.schema, payload, 'value', exact) : null;
   if (row === null || row === undefined) {
     return {
       key: topic.keyOf ? null : keyOfRecord(topic, logged, record.key),
@@ -61,14 +64,13 @@ export function decodeRecord(topic: Topic, logged: LogRecord): Decoded {
   }
   return {
     key: topic.keyOf ? (topic.keyOf(row) ?? null) : keyOfRecord(topic, logged, record.key),
-    value: deleted ? null : row,
-    // A deleted row's own time is that of its last change, not of the delete.
-    time: topic.timeOf && !deleted ? topic.timeOf(row, record.timestamp) : record.timestamp,
+    value: row,
+    time: topic.timeOf ? topic.timeOf(row, record.timestamp) : record.timestamp,
   };
 }
 
 /** The record with any schema ids of its headers put before the parts that a registry's format reads. */
-function withSchemaIds({ format, keyFormat }: Topic, record: LogRecord): LogRecord {
+export function withSchemaIds({ format, keyFormat }: Topic, record: LogRecord): LogRecord {
   if (record.headers.length === 0) return record;
   const framed = format.withSchemaIds?.(record) ?? record;
   return keyFormat

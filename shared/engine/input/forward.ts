@@ -78,5 +78,7 @@ async function gather(
   state.readClock = Math.max(state.readClock, state.last!.timestamp);
   state.mark = Math.max(state.mark, state.readClock);
   const lines = isLoad() ? writer.finish() : undefined;
-  return lines && { state, offsets, lines };
+  const { changes } = head.stage.source!.topic.format;
+  if (!lines || changes?.mayLackValues(unread.records[0]!.key, lines.bytes)) return undefined;
+  return { state, offsets, lines };
 }

@@ -13,6 +13,7 @@ import { decodeRecord, prepareToDecode } from '../../plan/topic-codec.js';
 import { isRepeat, RESERVED_HEADERS } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
 import { advance, firstOf, type Unread } from './position.js';
+import { withWholeRows } from './whole-rows.js';
 
 /**
  * Rows pass through the steps in parts this large, so that they stay in the processor's cache. If
@@ -35,6 +36,7 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
   const fetches = batch.stage.steps.some(
     ({ operation: { kind } }) => kind === 'enrich' || kind === 'lookup',
   );
+  const isChangeData = batch.stage.source!.topic.format.changes !== undefined;
   const part = fetches ? PART * PARTS_PER_FETCH : PART;
   let order = 0;
   for (let page: Unread | undefined = unread; page; ) {
@@ -43,9 +45,13 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
     let taken = 0;
     while (taken < records.length && !outbox.isFull) {
       const rows: Row[] = [];
+      const fresh: LogRecord[] = [];
       for (const end = Math.min(taken + part, records.length); taken < end; taken++) {
         const record = records[taken]!;
-        if (record.headers.length > 0 && isRepeat(record, home, state.repeats)) continue;
+        if (record.headers.length === 0 || !isRepeat(record, home, state.repeats))
+          fresh.push(record);
+      }
+      for (const record of isChangeData ? await withWholeRows(batch, fresh) : fresh) {
         const row = readRow(batch, record, order++);
         if (row) rows.push(row);
       }
@@ -75,7 +81,8 @@ export function readRow(batch: Batch, record: LogRecord, order: number): Row | u
     if (bytes > MAX_RECORD_BYTES) throw oversized('record', bytes, MAX_RECORD_BYTES);
     const { key, value, time } = decodeRecord(topic, record);
     if (value === null && !changes) return undefined;
-    if (time > state.readClock) {
+    // A tombstone has only the time at which it was published, and its source may be far behind.
+    if (time > state.readClock && !(topic.format.changes && isTombstone(record))) {
       const limit = Math.max(record.timestamp, batch.now);
       if (time <= limit + MAX_SKEW)
         state.readClock = Math.max(state.readClock, Math.min(time, limit));

@@ -1,16 +1,19 @@
 import { Refusal } from '../../errors.js';
-import { decimalText, signedOf } from './decimals.js';
+import { decimalText, narrow, signedOf } from './decimals.js';
 import {
   bytesOf,
   decimalReader,
   type Fields,
   isRecord,
+  membersReader,
   type Reader,
   readBits,
+  readMember,
   structReader,
   ticksReader,
 } from './readers.js';
 import { dateText, dateTimeText, timeText, type Unit } from './temporal.js';
+import { readIsoText, readStructured } from './written-times.js';
 
 export type Temporal = readonly ['date'] | readonly ['time' | 'datetime', Unit];
 
@@ -30,22 +33,54 @@ export const TEMPORAL_SCHEMAS: ReadonlyMap<unknown, Temporal> = new Map<string, 
 
 export const BITS_SCHEMA = 'io.debezium.data.Bits';
 
+/** The days or ticks that PostgreSQL's `infinity` and `-infinity` arrive as, by the unit. */
+const INFINITE: Readonly<Record<Unit | 'days', readonly (readonly [bigint, bigint])[]>> = {
+  // A snapshot and the log differ.
+  days: [
+    [-622_191_234n, -625_821_272n],
+    [-2_147_472_692n, -2_147_472_691n],
+  ],
+  3: [[9_223_372_036_825_200n, -9_223_372_036_832_400n]],
+  6: [[9_223_372_036_825_200_000n, -9_223_372_036_832_400_000n]],
+  9: [[2n ** 63n - 1n, -(2n ** 63n)]],
+};
+
+/** A count of microseconds below this has overflowed, from a year past 294247. */
+const OVERFLOWED = -9_223_372_036_832_400_000n;
+
 export function temporalReader([kind, unit]: Temporal, decimals?: number): Reader {
-  if (kind === 'date') return ticksReader(dateText);
-  const write = kind === 'time' ? timeText : dateTimeText;
-  return ticksReader((ticks) => write(ticks, unit, decimals));
+  if (kind === 'time') return ticksReader((ticks) => timeText(ticks, unit, decimals));
+  const infinite = new Map(
+    INFINITE[unit ?? 'days'].flatMap(([above, below]) => [
+      [narrow(above), 'infinity'],
+      [narrow(below), '-infinity'],
+    ]),
+  );
+  return ticksReader((ticks) => {
+    if (unit === 6 && ticks < OVERFLOWED)
+      throw new Refusal(
+        'invalid',
+        'has overflowed at the source, so set time.precision.mode=isostring there',
+      );
+    return infinite.get(ticks) ?? (unit ? dateTimeText(ticks, unit, decimals) : dateText(ticks));
+  });
 }
+
+export const readVariableDecimal: Reader = (value) =>
+  decimalText(signedOf(bytesOf((value as Fields).value)), scaleOf(value));
 
 /** Compiles a Kafka Connect schema. Undefined if its values are right as JSON has them. */
 export function readerOfSchema(schema: unknown): Reader | undefined {
   if (!isRecord(schema)) return undefined;
   const temporal = TEMPORAL_SCHEMAS.get(schema.name);
   if (temporal) return temporalReader(temporal);
+  if (/^io\.debezium\.time\.Iso/.test(String(schema.name))) return readIsoText;
+  if (/^io\.debezium\.time\.Structured/.test(String(schema.name))) return readStructured;
   switch (schema.name) {
     case 'org.apache.kafka.connect.data.Decimal':
       return decimalReader(scaleOf(schema.parameters));
     case 'io.debezium.data.VariableScaleDecimal':
-      return (value) => decimalText(signedOf(bytesOf((value as Fields).value)), scaleOf(value));
+      return readVariableDecimal;
     case BITS_SCHEMA:
       return readBits;
   }
@@ -77,26 +112,6 @@ function readerOfMap(readKey?: Reader, readValue?: Reader): Reader | undefined {
   );
   const readValues = membersReader(readValue);
   return (value, exact) => (Array.isArray(value) ? readPairs : readValues)?.(value, exact) ?? value;
-}
-
-function membersReader(read: Reader | undefined): Reader | undefined {
-  if (!read) return undefined;
-  return (value, exact) => {
-    if (typeof value !== 'object') throw new Refusal('invalid', 'is not an array or a map');
-    const members = value as Fields;
-    for (const key of Object.keys(members)) members[key] = readMember(read, members, exact, key);
-    return members;
-  };
-}
-
-function readMember(
-  read: Reader | undefined,
-  container: unknown,
-  exact: unknown,
-  key: string | number,
-): unknown {
-  const member = (container as Fields)[key] ?? null;
-  return read && member !== null ? read(member, (exact as Fields | undefined)?.[key]) : member;
 }
 
 function scaleOf(holder: unknown): number {

@@ -18,7 +18,8 @@ export function unscaledOf(text: string, scale: number): bigint {
   if (!match) throw new Refusal('invalid', 'is not a decimal');
   const [, sign, whole, fraction = '', exponent = '0'] = match;
   const shift = scale + Number(exponent) - fraction.length;
-  if (text.length > MAX_DIGITS || !(Math.abs(shift) <= MAX_DIGITS)) throw tooLong();
+  if (whole!.length + fraction.length > MAX_DIGITS + 1 || !(Math.abs(shift) <= MAX_DIGITS))
+    throw tooLong();
   const digits = BigInt(`${sign}${whole}${fraction}`);
   const factor = 10n ** BigInt(Math.abs(shift));
   if (shift >= 0) return digits * factor;

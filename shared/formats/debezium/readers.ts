@@ -31,6 +31,26 @@ export function structReader(fields: readonly (readonly [string, Reader])[]): Re
   };
 }
 
+export function membersReader(read: Reader | undefined): Reader | undefined {
+  if (!read) return undefined;
+  return (value, exact) => {
+    if (typeof value !== 'object') throw new Refusal('invalid', 'is not an array or a map');
+    const members = value as Fields;
+    for (const key of Object.keys(members)) members[key] = readMember(read, members, exact, key);
+    return members;
+  };
+}
+
+export function readMember(
+  read: Reader | undefined,
+  container: unknown,
+  exact: unknown,
+  key: string | number,
+): unknown {
+  const member = (container as Fields)[key] ?? null;
+  return read && member !== null ? read(member, (exact as Fields | undefined)?.[key]) : member;
+}
+
 /** A refusal that knows which field it is about. */
 export class FieldRefusal extends Refusal {
   constructor(
@@ -77,9 +97,15 @@ export function bitsOf(bytes: Buffer): number | bigint {
   return narrow(BigInt(`0x0${Buffer.from(bytes).reverse().toString('hex')}`));
 }
 
+export function isBase64(text: string): boolean {
+  return text.length % 4 === 0 && BASE64.test(text);
+}
+
 export function bytesOf(value: unknown): Buffer {
-  if (typeof value === 'string' && value.length % 4 === 0 && BASE64.test(value)) {
-    return Buffer.from(value, 'base64');
-  }
+  if (typeof value === 'string' && isBase64(value)) return Buffer.from(value, 'base64');
   throw new Refusal('invalid', 'is not base64');
+}
+
+export function uuidText(bytes: Buffer): string {
+  return bytes.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }

@@ -9,9 +9,31 @@ const TICKS_PER_SECOND = { 3: 1_000n, 6: 1_000_000n, 9: 1_000_000_000n };
 const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?$/;
 const TIME = /^(-?)(\d{2,3}):([0-5]\d):([0-5]\d)(?:\.(\d+))?$/;
 
+/** The calendar repeats after these, which lets `Date` serve for years beyond its own. */
+const [CYCLE_YEARS, CYCLE_DAYS] = [400, 146_097];
+const MS_PER_DAY = 86_400_000;
+
 /** Days since 1970 as `2024-02-29`. */
 export function dateText(days: Ticks): string {
-  return isoSeconds(Number(days) * 86_400).slice(0, 10);
+  if (!Number.isSafeInteger(Number(days))) throw new Refusal('invalid', 'is beyond any date');
+  const cycles = Math.floor(Number(days) / CYCLE_DAYS);
+  const date = new Date((Number(days) - cycles * CYCLE_DAYS) * MS_PER_DAY);
+  return yearText(date.getUTCFullYear() + cycles * CYCLE_YEARS) + date.toISOString().slice(4, 10);
+}
+
+/** As ISO 8601 has it: the year 0 is 1 BC, and a year past 9999 has a sign. */
+export function yearText(year: number): string {
+  return (year < 0 ? '-' : year > 9_999 ? '+' : '') + String(Math.abs(year)).padStart(4, '0');
+}
+
+export function daysOf(year: number, month: number, day: number): number {
+  const cycles = Math.floor((year - 2_000) / CYCLE_YEARS);
+  return Date.UTC(year - cycles * CYCLE_YEARS, month - 1, day) / MS_PER_DAY + cycles * CYCLE_DAYS;
+}
+
+/** What `dateTimeText` gives, as the instant that it is in UTC. */
+export function instantText(dateTime: string): string {
+  return `${dateTime.replace(' ', 'T')}Z`;
 }
 
 /**
@@ -19,10 +41,9 @@ export function dateText(days: Ticks): string {
  * is not known, a whole second gets none and any other time those of its unit.
  */
 export function dateTimeText(ticks: Ticks, unit: Unit, decimals?: number): string {
-  const perSecond = TICKS_PER_SECOND[unit];
-  const fraction = ((BigInt(ticks) % perSecond) + perSecond) % perSecond;
-  const iso = isoSeconds(Number((BigInt(ticks) - fraction) / perSecond));
-  return `${iso.slice(0, 10)} ${iso.slice(11, 19)}${fractionText(fraction, unit, decimals)}`;
+  const perDay = TICKS_PER_SECOND[unit] * 86_400n;
+  const time = ((BigInt(ticks) % perDay) + perDay) % perDay;
+  return `${dateText((BigInt(ticks) - time) / perDay)} ${timeText(time, unit, decimals)}`;
 }
 
 /** Ticks as `13:45:10`. MySQL's TIME is a duration, so it may be negative or over a day. */
@@ -41,7 +62,7 @@ export function dateTimeTicks(text: string, unit: Unit): bigint {
   const [, date, time = '00:00:00', fraction, offset = 'Z'] = DATE_TIME.exec(text) ?? [];
   const ms = Date.parse(`${date}T${time}${offset}`);
   // Date.parse takes the 30th of February for a day in March.
-  if (Number.isNaN(ms) || dateText(Date.parse(date!) / 86_400_000) !== date) {
+  if (Number.isNaN(ms) || dateText(Date.parse(date!) / MS_PER_DAY) !== date) {
     throw new Refusal('invalid', 'is not a date such as 2024-02-29 or 2024-02-29T13:45:10Z');
   }
   return BigInt(ms / 1_000) * TICKS_PER_SECOND[unit] + fractionTicks(fraction, unit);
@@ -54,13 +75,6 @@ export function timeTicks(text: string, unit: Unit): bigint {
   const [, sign, hours, minutes, seconds, fraction] = match;
   const whole = BigInt(Number(hours) * 3_600 + Number(minutes) * 60 + Number(seconds));
   return (sign ? -1n : 1n) * (whole * TICKS_PER_SECOND[unit] + fractionTicks(fraction, unit));
-}
-
-function isoSeconds(seconds: number): string {
-  const date = new Date(seconds * 1_000);
-  const year = date.getUTCFullYear();
-  if (year >= 0 && year <= 9_999) return date.toISOString();
-  throw new Refusal('invalid', 'is outside the years 0 to 9999, so its type or unit is wrong');
 }
 
 function fractionText(fraction: bigint, unit: Unit, decimals = fraction ? unit : 0): string {

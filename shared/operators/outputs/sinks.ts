@@ -75,6 +75,8 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
       if (skips?.(input)) return;
       const write = target.toWrite(input);
       checkSize(write.body, MAX_RECORD_BYTES, 'record');
+      const vacated = target.toVacate?.(input);
+      if (vacated) out.push(rowOf(vacated, row));
       const written = rowOf(write, row);
       // Only a long one can be past the limit on keys.
       if (write.identity.length > SHORT_ID) written.requireId();

@@ -6,6 +6,7 @@ import type { Row } from '../row.js';
 import { type Cell, Cells, type Effects } from '../storage/cells.js';
 import { rowLayout } from '../storage/layout.js';
 import { perRow } from '../storage/row-store.js';
+import { claimsOf } from './source-rows.js';
 
 /** Passes on a change, and whether it replaces a row. A delete of nothing is no change. */
 export function emitChange(row: Row, previous: unknown, { rows }: Effects): void {
@@ -32,7 +33,10 @@ const UNTRACEABLE_TOMBSTONE =
   'The topic has gained partitions, so the row that this tombstone deletes cannot be traced. Write the row again, and then its tombstone.';
 
 /** Where keys come from values, a bare tombstone deletes the row that its record key last wrote. */
-export function recordKeys({ store }: OperationOf<'recordKeys'>, context: StepContext): Operator {
+export function recordKeys(
+  { store, topic }: OperationOf<'recordKeys'>,
+  context: StepContext,
+): Operator {
   const layout = rowLayout(store);
   return {
     async process(rows) {
@@ -53,9 +57,11 @@ export function recordKeys({ store }: OperationOf<'recordKeys'>, context: StepCo
       await cells.load();
       return cells.apply(jobs, ({ row, cell }, effects) => {
         const isBare = cell && row.value === null && row.key === null;
-        if (!isBare) effects.rows.push(row);
+        if (isBare && cell.value === undefined && context.isRepartitioned)
+          throw new Refusal('invalid', UNTRACEABLE_TOMBSTONE);
+        if (topic.format.changes) effects.rows.push(...claimsOf(topic, row, cell?.value));
+        else if (!isBare) effects.rows.push(row);
         else if (cell.value !== undefined) effects.rows.push(row.withKey(decodeKey(cell.value)));
-        else if (context.isRepartitioned) throw new Refusal('invalid', UNTRACEABLE_TOMBSTONE);
         if (cell) cells.set(cell, row.value === null ? undefined : row.requireId(), 0, row);
       });
     },

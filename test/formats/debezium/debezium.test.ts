@@ -104,7 +104,7 @@ test.each([
   [{ op: 'c', after: { price: '#' } }, 'invalid: The field "after.price" is not base64.'],
   [{ price: 1.005 }, '"price" has more than 2 decimals'],
   [{ price: 'AAAA'.repeat(1000) }, 'more than 1000 digits'],
-  [{ at: 1709214310123456 }, '"at" is outside the years'],
+  [{ at: 1709214310123000 }, '"at" is outside the years'],
   [{ at: 1.5 }, '"at" is not a whole number'],
   [{ schema: named('org.apache.kafka.connect.data.Decimal'), payload: 1 }, 'no scale'],
 ])('bad change %# is refused', (change, reason) => {

@@ -109,7 +109,10 @@ export class LaterWrites {
     const { stage, partition } = this.head;
     const [project] = operationsOf(stage.steps, 'project');
     const isBare = record.value === null && !project;
-    const names = record.key && (isBare || isLetter) ? [`=${record.key.toString('latin1')}`] : [];
+    // A change may give its row another key.
+    const isChange = !project && stage.source!.topic.format.changes !== undefined;
+    const names =
+      record.key && (isBare || isLetter || isChange) ? [`=${record.key.toString('latin1')}`] : [];
     try {
       const { key, value, time } = decodeRecord(stage.source!.topic, record);
       if (!project) return key === null ? names : [...names, encodeKey(key)];

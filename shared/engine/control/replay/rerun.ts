@@ -7,6 +7,7 @@ import type { Plan, Stage, Step, StorePlan } from '../../../plan/plan.js';
 import { operationsOf } from '../../../plan/stages.js';
 import { prepareToDecode } from '../../../plan/topic-codec.js';
 import { readRow } from '../../input/source-intake.js';
+import { replayedWithWholeRows } from '../../input/whole-rows.js';
 import type { Letter } from '../../output/dead-letters.js';
 import type { Batch } from '../../task/batch.js';
 import { areOutdated, currentRow, ownerOf } from './current-rows.js';
@@ -67,7 +68,8 @@ async function fromRecords(batch: Batch, letters: readonly Letter[]): Promise<Wa
   const targets = targetsOf(batch.stage.steps, letters[0]!);
   if (targets.length === 0) return NO_STEP;
   await prepareToDecode(batch.stage.source.topic, letters);
-  const rows = letters.flatMap((letter, order) => readRow(batch, letter, order) ?? []);
+  const records = await replayedWithWholeRows(batch, letters);
+  const rows = records.flatMap((record, order) => readRow(batch, record, order) ?? []);
   return { entries: new Map([[0, rows]]), targets };
 }
 

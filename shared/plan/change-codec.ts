@@ -1,0 +1,88 @@
+import type { ZodObject, ZodType } from 'zod';
+import { ChangeRecord, changeOf } from '../formats/change.js';
+import { encodeKey } from '../formats/keys.js';
+import { isPlainObject } from '../formats/kinds.js';
+import { isTombstone, type LogRecord } from '../formats/records.js';
+import { check } from '../formats/schema.js';
+import type { Topic } from './topic.js';
+import type { Decoded } from './topic-codec.js';
+
+/** Reads a record's change as it was written. `framed` is the record as `withSchemaIds` gives it. */
+export function readChange(
+  { format, keyFormat }: Topic,
+  logged: LogRecord,
+  framed: LogRecord,
+): ChangeRecord {
+  const changes = format.changes!;
+  const record = new ChangeRecord(logged, () => changes.nameOf(framed.key!, keyFormat));
+  try {
+    if (!isTombstone(framed)) record.change = changes.read(framed, keyFormat);
+  } catch (error) {
+    record.fail(error);
+  }
+  return record;
+}
+
+/** `ownKey` decodes the record's own key. */
+export function decodeChange(topic: Topic, record: ChangeRecord, ownKey: () => unknown): Decoded {
+  const change = changeOf(record);
+  if (change?.message) {
+    const value = check(topic.schema, change.message(change.row));
+    return { key: ownKey(), value, time: record.timestamp };
+  }
+  const time = change?.time ?? record.timestamp;
+  const row = change && change.kind !== 'delete' ? check(topic.schema, change.row) : null;
+  if (row === null || row === undefined) {
+    // A deleted row's own time is that of its last change, not of the delete.
+    return { key: topic.keyOf ? keyOfPart(topic, change?.row) : ownKey(), value: null, time };
+  }
+  return {
+    key: topic.keyOf ? (topic.keyOf(row) ?? null) : ownKey(),
+    value: row,
+    time: topic.timeOf ? topic.timeOf(row, time) : time,
+  };
+}
+
+/** The stored form of the key that a whole row has. Undefined if it has none, or is no such row. */
+export function idOfRow({ schema, keyOf }: Topic, row: unknown): string | undefined {
+  try {
+    return row === undefined ? undefined : encodeKey(keyOf!(check(schema, row)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Names the row of a record that has no key: by the topic's `key`, or else by its id. */
+export function idOfKeyless(topic: Topic, row: unknown): string | undefined {
+  if (!isPlainObject(row)) return undefined;
+  try {
+    return encodeKey(topic.keyOf ? keyOfPart(topic, row) : (row.id ?? row._id));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The key of a row that may lack fields, or hold stand-ins for them. Null if those left give none. */
+function keyOfPart({ schema, keyOf }: Topic, row: unknown): unknown {
+  if (!isPlainObject(row)) return null;
+  try {
+    const key = keyOf!(fitting(schema, row) ?? fittingFields(schema, row));
+    return encodeKey(key) && key;
+  } catch {
+    return null;
+  }
+}
+
+function fittingFields(schema: ZodType, row: Record<string, unknown>): unknown {
+  if (schema.def.type !== 'object') return row;
+  const fields = Object.entries((schema as ZodObject).shape);
+  return Object.fromEntries(fields.map(([name, field]) => [name, fitting(field, row[name])]));
+}
+
+function fitting(schema: ZodType, value: unknown): unknown {
+  try {
+    return check(schema, value);
+  } catch {
+    return undefined;
+  }
+}
