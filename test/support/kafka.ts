@@ -49,20 +49,31 @@ export function sharedBroker(): { brokers: string[] } {
 
 /** Starts a one-node Apache Kafka cluster on loopback. It dies with this process at the latest. */
 export async function startKafka(options: KafkaOptions = {}): Promise<KafkaBroker> {
-  const launcher = fileURLToPath(new URL('java/Broker.java', import.meta.url));
-  const classpath = await compileJava([launcher], await kafkaJars());
-  const dir = await mkdtemp(join(tmpdir(), 'headrace-kafka-'));
   const protocols = { PLAINTEXT: 'PLAINTEXT', CONTROLLER: 'PLAINTEXT', ...options.listeners };
   const addresses = await freeAddresses(Object.keys(protocols));
-  const file = join(dir, 'server.properties');
   const properties = {
-    ...SMALL_BROKER,
-    'log.dirs': join(dir, 'data'),
     'controller.quorum.voters': `1@${addresses.CONTROLLER}`,
     listeners: pairs(addresses, '://', ','),
     'listener.security.protocol.map': pairs(protocols, ':', ','),
     ...options.properties,
   };
+  const node = await prepareNode({ ...options, properties });
+  await node.start();
+  return {
+    brokers: [addresses.PLAINTEXT!],
+    listeners: addresses,
+    restart: () => node.kill().then(node.start),
+    stop: node.remove,
+  };
+}
+
+/** One Kafka process and its data, which outlast a kill. */
+export async function prepareNode(options: Omit<KafkaOptions, 'listeners'>) {
+  const launcher = fileURLToPath(new URL('java/Broker.java', import.meta.url));
+  const classpath = await compileJava([launcher], await kafkaJars());
+  const dir = await mkdtemp(join(tmpdir(), 'headrace-kafka-'));
+  const file = join(dir, 'server.properties');
+  const properties = { ...SMALL_BROKER, 'log.dirs': join(dir, 'data'), ...options.properties };
   await writeFile(file, pairs(properties, '=', '\n'));
   const command = [
     `-Xmx${options.heapMb ?? 512}m`,
@@ -74,16 +85,19 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaBroke
     ...['format', '--ignore-formatted', '-t', 'aGVhZHJhY2UtdGVzdGluZw', '-c', file],
     ...(options.format ?? []),
   ];
-  let broker = await launch(command);
+  let child: ChildProcess | undefined;
+  async function kill(): Promise<void> {
+    if (child?.kill('SIGKILL')) await once(child, 'exit');
+  }
   return {
-    brokers: [addresses.PLAINTEXT!],
-    listeners: addresses,
-    async restart() {
-      await kill(broker);
-      broker = await launch(command);
+    start(): Promise<void> {
+      child = spawn('java', command, { stdio: ['pipe', 'ignore', 'pipe'] });
+      return untilStarted(child);
     },
-    async stop() {
-      await kill(broker);
+    kill,
+    signal: (name: NodeJS.Signals) => void child?.kill(name),
+    async remove(): Promise<void> {
+      await kill();
       await rm(dir, { recursive: true, force: true });
     },
   };
@@ -124,19 +138,14 @@ export async function freeAddresses(names: string[]): Promise<Record<string, str
   return Object.fromEntries(names.map((name, i) => [name, `127.0.0.1:${ports[i]}`]));
 }
 
-function launch(command: string[]): Promise<ChildProcess> {
-  const broker = spawn('java', command, { stdio: ['pipe', 'ignore', 'pipe'] });
+function untilStarted(broker: ChildProcess): Promise<void> {
   let output = '';
   return new Promise((resolve, reject) => {
-    broker.stderr.on('data', (chunk) => {
+    broker.stderr!.on('data', (chunk) => {
       output = output.slice(-8000) + chunk;
-      if (output.includes('Kafka Server started')) resolve(broker);
+      if (output.includes('Kafka Server started')) resolve();
     });
     broker.on('error', reject);
     broker.on('close', () => reject(new Error(`Kafka did not start:\n${output}`)));
   });
-}
-
-async function kill(broker: ChildProcess): Promise<void> {
-  if (broker.kill('SIGKILL')) await once(broker, 'exit');
 }
