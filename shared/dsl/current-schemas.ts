@@ -12,6 +12,7 @@ const KEEP_VALUES: readonly Kind[] = [
   'filter',
   'keyBy',
   'peek',
+  'setHeaders',
   'branch',
   'arm',
   'side',

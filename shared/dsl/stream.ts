@@ -77,6 +77,19 @@ export class Stream<K, V, W extends boolean = false> {
     return this.next({ kind: 'keyBy', keyOf: checkCallback('keyBy', keyOf as Callback) });
   }
 
+  /** Sets the headers that `headersOf` names, and keeps the others. Null removes one. */
+  setHeaders(
+    headersOf: (
+      value: V,
+      meta: MetaOf<K, W>,
+    ) => Readonly<Record<string, string | Uint8Array | null | undefined>>,
+  ): Stream<K, V, W> {
+    return this.next({
+      kind: 'setHeaders',
+      headersOf: checkCallback('setHeaders', headersOf as Callback),
+    });
+  }
+
   /** Looks at each record. A batch that is retried calls `action` again. */
   peek(action: (value: V, meta: MetaOf<K, W>) => void): Stream<K, V, W> {
     return this.next({ kind: 'peek', action: checkCallback('peek', action as Callback) });

@@ -19,10 +19,13 @@ export function frameLength(bytes: Buffer | null): number {
 export function schemaIdOf(bytes: Buffer | null): SchemaId | undefined {
   const length = frameLength(bytes);
   if (length === 0) return undefined;
-  if (bytes![0] === 1)
-    return bytes!.toString('hex', 1, length).replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+  if (bytes![0] === 1) return uuidOf(bytes!.subarray(1, length));
   const id = bytes!.readInt32BE(1);
   return id > 0 ? id : undefined;
+}
+
+export function uuidOf(bytes: Buffer): string {
+  return bytes.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
 export function frameOf(id: number): Buffer {

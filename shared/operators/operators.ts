@@ -17,6 +17,7 @@ import { deduplicate } from './streams/deduplicate.js';
 import { enrich, lookup } from './streams/enrich.js';
 import { hold } from './streams/hold.js';
 import { Processor } from './streams/process.js';
+import { setHeaders } from './streams/set-headers.js';
 import {
   arm,
   branch,
@@ -55,6 +56,7 @@ const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
   map,
   flatMap,
   keyBy,
+  setHeaders,
   peek,
   branch,
   arm,

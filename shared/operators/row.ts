@@ -1,4 +1,5 @@
 import { Refusal } from '../errors.js';
+import { textHeaders } from '../formats/headers.js';
 import { decodeKey, encodeKey } from '../formats/keys.js';
 import { type Header, type LogRecord, NO_HEADERS } from '../formats/records.js';
 import { decodeValue } from '../formats/values.js';
@@ -119,10 +120,6 @@ export class Row {
 }
 
 export const NO_TEXT_HEADERS: Meta<unknown>['headers'] = Object.freeze({});
-
-function textHeaders(headers: readonly Header[]): Meta<unknown>['headers'] {
-  return Object.fromEntries(headers.map(([name, value]) => [name, value?.toString() ?? '']));
-}
 
 /** Equal for the changes to one row of a table. */
 export function rowIdentity(row: Row): string {

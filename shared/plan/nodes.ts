@@ -100,6 +100,7 @@ export type Operation =
   | { readonly kind: 'map'; readonly to: Callback }
   | { readonly kind: 'flatMap'; readonly to: Callback<Iterable<unknown>> }
   | { readonly kind: 'keyBy'; readonly keyOf: Callback }
+  | { readonly kind: 'setHeaders'; readonly headersOf: Callback }
   | { readonly kind: 'peek'; readonly action: Callback }
   | { readonly kind: 'branch'; readonly tests: readonly Callback[] }
   | { readonly kind: 'arm'; readonly index: number }

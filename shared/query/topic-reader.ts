@@ -1,4 +1,5 @@
 import type { Log } from '../engine/log.js';
+import type { TextHeaders } from '../formats/headers.js';
 import { parseJson } from '../formats/json.js';
 import { changed, type LogRecord } from '../formats/records.js';
 import type { TopicPlan } from '../plan/plan.js';
@@ -14,6 +15,8 @@ export interface TopicRecord<V = unknown> {
   readonly value: V | null;
   readonly time: number;
   readonly window?: Window;
+  /** As callbacks see them. Absent if there are none. */
+  readonly headers?: TextHeaders;
 }
 
 /** A partition's records from `from` to its end, a page at a time. */

@@ -7,6 +7,7 @@ import type { Deployment } from '../engine/deployment.js';
 import { Engine } from '../engine/engine.js';
 import { DEFAULT_TUNING } from '../engine/environment.js';
 import { HeadraceError, isOutage, type Reason } from '../errors.js';
+import { textHeaders, usersHeaders } from '../formats/headers.js';
 import type { Key } from '../formats/keys.js';
 import { checkOptions, checkPartitions } from '../options.js';
 import { containerNamed, storeNamed, topicNamed, topicSpecs } from '../plan/find.js';
@@ -135,7 +136,11 @@ export class TestDriver {
       for await (const records of pagesOf(this.log, name, partition, start)) {
         await prepareToDecode(topic.declaration!, records);
         for (const record of records) {
-          const read = decodeForReader(topic, record);
+          const own = usersHeaders(record.headers);
+          const read = {
+            ...decodeForReader(topic, record),
+            ...(own.length > 0 && { headers: textHeaders(own) }),
+          };
           const id = topic.windowed ? undefined : record.key?.toString('latin1');
           if (id !== undefined && record.value !== null) rowKeys.set(id, read.key);
           decoded.push(

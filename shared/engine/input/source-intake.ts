@@ -1,16 +1,11 @@
-import {
-  type Header,
-  isTombstone,
-  type LogRecord,
-  NO_HEADERS,
-  sizeOf,
-} from '../../formats/records.js';
+import { usersHeaders } from '../../formats/headers.js';
+import { isTombstone, type LogRecord, sizeOf } from '../../formats/records.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
 import type { Flow } from '../../operators/flow.js';
 import { Row } from '../../operators/row.js';
 import { oversized } from '../../operators/row-codec.js';
 import { decodeRecord, prepareToDecode } from '../../plan/topic-codec.js';
-import { isRepeat, RESERVED_HEADERS } from '../output/record-ids.js';
+import { isRepeat } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
 import { advance, firstOf, type Unread } from './position.js';
 import { withWholeRows } from './whole-rows.js';
@@ -95,9 +90,4 @@ export function readRow(batch: Batch, record: LogRecord, order: number): Row | u
     batch.refuse(stage.steps[0]!, new Row(null, null, record.timestamp, state.mark, origin), error);
     return undefined;
   }
-}
-
-function usersHeaders(headers: readonly Header[]): readonly Header[] {
-  const own = headers.filter(([name]) => !RESERVED_HEADERS.has(name));
-  return own.length > 0 ? own : NO_HEADERS;
 }

@@ -1,16 +1,7 @@
-import { FAULT_HEADER, LINE_HEADER } from '../../formats/file-origin.js';
 import { hashText } from '../../formats/hash.js';
+import { ID_HEADER } from '../../formats/headers.js';
 import type { Header, LogRecord } from '../../formats/records.js';
 import type { Place } from '../../operators/row.js';
-
-const ID_HEADER = 'headrace-id';
-
-/** Headers that describe one hop, and are not passed on. */
-export const RESERVED_HEADERS: ReadonlySet<string> = new Set([
-  ID_HEADER,
-  LINE_HEADER,
-  FAULT_HEADER,
-]);
 
 /** The most that the header adds to a record. */
 export const ID_HEADER_BYTES = 256;

@@ -1,6 +1,7 @@
 import { Refusal } from '../../errors.js';
 import { readBatch } from '../../formats/batch-reader.js';
 import { BatchWriter } from '../../formats/batch-writer.js';
+import { usersHeaders } from '../../formats/headers.js';
 import { type LogRecord, type RecordBatch, sizeOf } from '../../formats/records.js';
 import { Row } from '../../operators/row.js';
 import { encodeRow } from '../../operators/row-codec.js';
@@ -10,7 +11,6 @@ import type { RecordRefused } from '../record-refused.js';
 import type { Head } from '../task/head.js';
 import type { TaskState } from '../task/state.js';
 import { countAlike, type Letter, LetterReader, recordsOfLetter } from './dead-letters.js';
-import { RESERVED_HEADERS } from './record-ids.js';
 
 /** A topic that refuses a part as small as twice this is no place for dead letters. */
 const SMALLEST_PART = 4_096;
@@ -104,7 +104,7 @@ function letterOfRecord(
   number: number,
 ): Letter {
   const place = { topic: stage.topic, partition, offset: state.last?.offset ?? state.position };
-  const headers = all.filter(([name]) => !RESERVED_HEADERS.has(name));
+  const headers = usersHeaders(all);
   const origin = { ...place, order: 0, record: undefined };
   const row = new Row(null, { key, value }, timestamp, timestamp, origin);
   row.headers = headers;

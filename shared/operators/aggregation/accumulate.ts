@@ -96,6 +96,7 @@ export class Accumulation {
       behind(cause.clock, this.grace),
       window,
     );
+    if (this.emitsEach) row.headers = cause.headers;
     row.isNew = before === undefined;
     row.isHidden = row.value === null && accumulator !== undefined;
     return row;

@@ -1,3 +1,4 @@
+import { NO_HEADERS } from '../../formats/records.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Operator, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
@@ -24,9 +25,16 @@ export function runningAggregate(
       const updates = cells.apply(jobs, ({ row, cell }, effects) => {
         if (expiry?.hasLapsed(cell, row.clock)) {
           if (accumulation.emitsEach) {
-            effects.rows.push(
-              accumulation.update(row, undefined, cell.time + ttl!, undefined, cell.value),
+            const end = accumulation.update(
+              row,
+              undefined,
+              cell.time + ttl!,
+              undefined,
+              cell.value,
             );
+            // Time caused this, and the sweep might have come first.
+            end.headers = NO_HEADERS;
+            effects.rows.push(end);
           }
           cells.set(cell, undefined, row.time, row);
         }

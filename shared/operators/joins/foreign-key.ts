@@ -23,6 +23,7 @@ export type Match = readonly [left: unknown, right: unknown, version: number];
 export function addressed(id: string, value: unknown, time: number, cause: Row): Row {
   const row = new Row(decodeKey(id), value, time, cause.clock, cause.origin);
   row.id = id;
+  row.headers = cause.headers;
   return row;
 }
 

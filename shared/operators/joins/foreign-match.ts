@@ -1,3 +1,4 @@
+import { type Header, NO_HEADERS, recordBytes } from '../../formats/records.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Entry } from '../../state/store.js';
 import { release } from '../marks.js';
@@ -16,9 +17,10 @@ const ROUNDS_AT_ONCE = 64;
 
 /**
  * A right row's change on its way through more watchers than a commit can tell: the first that has
- * not heard, and whether the row has changed again since those before it did. Its time is the change's.
+ * not heard, and whether the row has changed again since those before it did. Its time and headers
+ * are the change's.
  */
-type Round = readonly [nextLeftId: string, repeats: boolean];
+type Round = readonly [nextLeftId: string, repeats: boolean, headers?: readonly Header[]];
 
 /** Keeps each right row with the left rows that watch it, and emits their matches by left key. */
 export class ForeignMatch implements Operator {
@@ -54,8 +56,8 @@ export class ForeignMatch implements Operator {
     pages.forEach(({ found, next }, place) => {
       if (next === undefined) watchers.set(changedIds[place]!, new Map(found));
     });
-    /** The right rows whose watchers must hear later, with the time of the last change. */
-    const untold = new Map<string, number>();
+    /** The right rows whose watchers must hear later, with the last change to each. */
+    const untold = new Map<string, Row>();
     const out: Row[] = [];
 
     const changeRight = (row: Row, id: string): void => {
@@ -65,11 +67,11 @@ export class ForeignMatch implements Operator {
       else context.store.put(rightPrefix + id, text);
       rights.set(id, value === null ? undefined : { time, value });
       const all = watchers.get(id);
-      if (!all || (all.size > 1 && !allowance.covers(all.size, text?.length ?? 0)))
-        untold.set(id, time);
+      const length = lengthOf(text, row.headers);
+      if (!all || (all.size > 1 && !allowance.covers(all.size, length))) untold.set(id, row);
       else
         for (const [leftId, watcher] of all)
-          out.push(addressed(leftId, this.matchOf(watcher, value, text), time, row));
+          out.push(addressed(leftId, this.matchOf(watcher, value, length), time, row));
     };
 
     const changeLeft = (row: Row, id: string): void => {
@@ -109,13 +111,16 @@ export class ForeignMatch implements Operator {
   }
 
   /** A round under way goes on from where it is, so that a row which keeps changing reaches them all. */
-  private async beginRounds(changes: readonly [id: string, time: number][]): Promise<void> {
+  private async beginRounds(changes: readonly [id: string, change: Row][]): Promise<void> {
     const { store } = this.context;
     const texts = await store.getMany(changes.map(([id]) => this.roundPrefix + id));
-    changes.forEach(([id, time], place) => {
+    changes.forEach(([id, { time, headers }], place) => {
       const text = texts[place];
       const [next] = text === undefined ? [''] : (decodeStored(text).value as Round);
-      store.put(this.roundPrefix + id, encodeStored(time, [next, next !== ''] satisfies Round));
+      store.put(
+        this.roundPrefix + id,
+        encodeStored(time, [next, next !== '', headers] satisfies Round),
+      );
       if (text === undefined) this.awaitTurn(id);
     });
   }
@@ -136,18 +141,20 @@ export class ForeignMatch implements Operator {
       const text = rightTexts![place];
       const right = rightOf(text);
       const { time, value } = rounds[place]!;
-      const [, repeats] = value as Round;
+      const [, repeats, headers = NO_HEADERS] = value as Round;
       const { found, next } = pages[place]!;
-      let round: Round | undefined = next === undefined ? undefined : [next, repeats];
+      let round: Round | undefined = next === undefined ? undefined : [next, repeats, headers];
       for (const [leftId, watcher] of found) {
         if (this.allowance.isSpent) {
-          round = [leftId, repeats];
+          round = [leftId, repeats, headers];
           break;
         }
-        const match = this.matchOf(watcher, right?.value ?? null, text);
-        rows.push(timedRow(context, leftId, match, right?.time ?? time));
+        const match = this.matchOf(watcher, right?.value ?? null, lengthOf(text, headers));
+        const row = timedRow(context, leftId, match, right?.time ?? time);
+        row.headers = headers;
+        rows.push(row);
       }
-      if (!round && repeats) round = ['', false];
+      if (!round && repeats) round = ['', false, headers];
       if (round) {
         context.store.put(this.roundPrefix + id, encodeStored(time, round));
         this.awaitTurn(id);
@@ -178,11 +185,15 @@ export class ForeignMatch implements Operator {
     });
   }
 
-  private matchOf(watcher: string, right: unknown, rightText = ''): Match {
-    this.allowance.spend(watcher.length + rightText.length);
+  private matchOf(watcher: string, right: unknown, rightLength: number): Match {
+    this.allowance.spend(watcher.length + rightLength);
     const [version, left] = decodeStored(watcher).value as [number, unknown];
     return [left, right, version];
   }
+}
+
+function lengthOf(text: string | undefined, headers: readonly Header[]): number {
+  return (text?.length ?? 0) + recordBytes(null, null, headers);
 }
 
 function rightOf(text: string | undefined): TableRow | undefined {

@@ -1,3 +1,6 @@
+import { NO_HEADERS } from '../../formats/records.js';
+import { decodeValue, encodeValue } from '../../formats/values.js';
+import type { Row } from '../row.js';
 import { countThrough } from '../storage/spans.js';
 
 /** A record of one side of a stream join. */
@@ -5,14 +8,29 @@ export interface Kept {
   readonly side: number;
   readonly id: string;
   readonly time: number;
+  /** As `textOf` gives it. */
   readonly text: string;
   /** Decoded when it is first matched. */
-  value: unknown;
+  content: Content | undefined;
   /** A serial number, if it is to be reported as unmatched. A stored record can have matched since. */
   ticket: number | undefined;
 }
 
+export type Content = Pick<Row, 'value' | 'headers'>;
+
 const ZERO = 0x30;
+
+/** A row's value, and after a tab any headers. */
+export function textOf({ value, valueText = encodeValue(value), headers }: Row): string {
+  return headers.length === 0 ? valueText : `${valueText}\t${encodeValue(headers)}`;
+}
+
+export function contentOf(text: string): Content {
+  const end = text.indexOf('\t');
+  if (end < 0) return { value: decodeValue(text), headers: NO_HEADERS };
+  const headers = decodeValue(text.slice(end + 1)) as Content['headers'];
+  return { value: decodeValue(text.slice(0, end)), headers };
+}
 
 /** Its time is counted from `start`. Joined, the line is one flat string and not a tree of them. */
 export function lineOf({ side, id, time, ticket, text }: Kept, start: number): string {
@@ -33,7 +51,7 @@ export function readLine(lines: string, at: number, start: number): Kept {
     id: lines.slice(at + 1, idEnd),
     time: start + Number(lines.slice(idEnd + 1, timeEnd)),
     text: lines.slice(ticketEnd + 1, lines.indexOf('\n', ticketEnd)),
-    value: undefined,
+    content: undefined,
     ticket: ticketEnd > timeEnd + 1 ? Number(lines.slice(timeEnd + 1, ticketEnd)) : undefined,
   };
 }

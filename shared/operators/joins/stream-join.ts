@@ -1,6 +1,6 @@
 import { Refusal } from '../../errors.js';
+import { mergeHeaders } from '../../formats/headers.js';
 import { encodeTime, TIME_LENGTH } from '../../formats/keys.js';
-import { decodeValue, encodeValue } from '../../formats/values.js';
 import type { OperationOf, Sides } from '../../plan/nodes.js';
 import { behind, expiryMark, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
@@ -11,7 +11,7 @@ import { timedRow } from '../storage/expiry.js';
 import { type Alarm, nextSerial, TimeIndex } from '../storage/time-index.js';
 import { Allowance } from './allowance.js';
 import { JoinStore, type Reach } from './join-store.js';
-import type { Kept } from './kept.js';
+import { contentOf, type Kept, textOf } from './kept.js';
 
 const LEFT = 0;
 /** How many postponed records are taken up together, and about how much of their text. */
@@ -113,21 +113,23 @@ export class StreamJoin implements Operator {
 
   private pair(row: Row, pairs: Row[]): void {
     const { context, records } = this;
-    const { tag: side, time, value } = row;
-    const text = row.valueText ?? encodeValue(value);
+    const { tag: side, time } = row;
+    const text = textOf(row);
     const matches = records.matchesOf(row);
     for (const other of matches) {
-      other.value ??= decodeValue(other.text);
-      const sides: Sides = side === LEFT ? [value, other.value] : [other.value, value];
+      other.content ??= contentOf(other.text);
+      const left = side === LEFT ? row : other.content;
+      const right = side === LEFT ? other.content : row;
+      const sides: Sides = [left.value, right.value];
       const pair = row.result(sides, Math.max(time, other.time), context.previousMark);
-      pair.headers = row.headers;
+      pair.headers = mergeHeaders(left.headers, right.headers);
       pairs.push(pair);
       this.allowance.spend(text.length + other.text.length);
       if (other.ticket !== undefined && !this.newlyUnmatched.delete(other.ticket))
         this.unmatched.cancel(this.deadlineOf(other), nameOf(other));
       other.ticket = undefined;
     }
-    const record: Kept = { side, id: row.id!, time, text, value: undefined, ticket: undefined };
+    const record: Kept = { side, id: row.id!, time, text, content: undefined, ticket: undefined };
     if (matches.length === 0 && this.reports(side)) {
       record.ticket = nextSerial(context, this.operation.store);
       this.newlyUnmatched.set(record.ticket, record);
@@ -146,10 +148,12 @@ export class StreamJoin implements Operator {
 
   private report({ time, name, value: text }: Alarm): Row {
     const side = Number(name[0]);
-    const value = decodeValue(text);
+    const { value, headers } = contentOf(text);
     const sides: Sides = side === LEFT ? [value, null] : [null, value];
     const id = name.slice(1, -TIME_LENGTH);
-    return timedRow(this.context, id, sides, time - this.reaches[side]![1]);
+    const row = timedRow(this.context, id, sides, time - this.reaches[side]![1]);
+    row.headers = headers;
+    return row;
   }
 }
 

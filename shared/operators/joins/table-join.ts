@@ -25,7 +25,9 @@ export function tableJoin(
       const [other, otherTime] = isLeft ? [right, rightTime] : [left, leftTime];
       const time = other === null ? row.time : Math.max(row.time, otherTime);
       const next = row.value === null && other === null ? undefined : sides;
-      emitChange(row.result(next ?? null, time, row.clock, row.window), cell.value, effects);
+      const change = row.result(next ?? null, time, row.clock, row.window);
+      change.headers = row.headers;
+      emitChange(change, cell.value, effects);
       cells.set(cell, next, time, row);
     },
   });

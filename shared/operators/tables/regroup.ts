@@ -19,6 +19,7 @@ export function regroup(
     const row = new Row(decodeKey(id), contribution, change.time, change.clock, change.origin);
     row.id = id;
     row.tag = tag;
+    row.headers = change.headers;
     return row;
   };
 

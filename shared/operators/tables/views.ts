@@ -1,3 +1,4 @@
+import { NO_HEADERS } from '../../formats/records.js';
 import type { Meta } from '../../plan/meta.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Operator, StepContext } from '../operator.js';
@@ -48,13 +49,14 @@ export function toStream(): Operator {
   return { process: (rows) => rows.filter((row) => row.value !== null) };
 }
 
-/** Of a batch's changes, each row's last. */
+/** Of a batch's changes, each row's last. It stands for them all, and so has no headers. */
 export function latestOf(rows: readonly Row[]): Row[] {
   const latest = new Map<string, Row>();
   for (const row of rows) {
     const identity = rowIdentity(row);
     const earlier = latest.get(identity);
-    const last = earlier ? row.with(row.value) : row;
+    const last = row.with(row.value);
+    last.headers = NO_HEADERS;
     if (earlier) last.isNew = earlier.isNew;
     latest.set(identity, last);
   }
