@@ -68,7 +68,7 @@ export class Operations {
     this.count('rebuild');
   }
 
-  private count(what: string): void {
+  count(what: string): void {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 }

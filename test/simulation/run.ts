@@ -1,4 +1,5 @@
 import { finish } from '../../shared/engine/control/drain.js';
+import { OTHER_DEPLOYMENT } from '../../shared/engine/control/ownership.js';
 import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 import { Chance } from './chance.js';
@@ -8,6 +9,7 @@ import { FIRST_TIME, type Input } from './scenario/input.js';
 import { Oracle } from './scenario/oracle.js';
 import { type Scenario, scenarioOf } from './scenario/scenario.js';
 import { Cluster, LAGGARD } from './world/cluster.js';
+import { Intruder } from './world/intruder.js';
 import { LEASE, Weather } from './world/network.js';
 import { Scheduler, Violation } from './world/scheduler.js';
 import { Trigger } from './world/trigger.js';
@@ -32,6 +34,7 @@ class Run {
   readonly scenario: Scenario;
   readonly operations: Operations;
   readonly cluster: Cluster;
+  private readonly intruder: Intruder;
   private readonly triggers: Trigger[] = [];
   private written = 0;
   private firstNewInput = 0;
@@ -48,13 +51,22 @@ class Run {
       this.tuner(),
     );
     this.operations = new Operations(this.cluster, this.scenario);
+    this.intruder = new Intruder(this.cluster);
   }
 
   async play(): Promise<void> {
     const { cluster, scheduler, scenario, operations } = this;
     const { replays, rebuilds } = scenario.chores;
+    await cluster.broker.createTopics(topicSpecs(cluster.plan, 1));
+    if (scenario.chores.intruder === 'at the start' && !(await this.winRace())) return;
     await this.start();
-    await this.storm(() => [this.produce(), this.pause(), this.expireInput(), this.doChores()]);
+    await this.storm(() => [
+      this.produce(),
+      this.pause(),
+      this.expireInput(),
+      this.doChores(),
+      this.intrude(),
+    ]);
     if (replays) await this.storm(() => [operations.replay()]);
     if (rebuilds === 'a day later') {
       await scheduler.sleep(DAY);
@@ -93,11 +105,13 @@ class Run {
     };
     const tiny = { blockBytes: 300, pageBytes: 100, tierWidth: 2, compactionBytes: 400 };
     const layout = chance.odds(0.3) ? { ...tiny, inlineBytes: chance.pick([0, 300]) } : undefined;
+    const memories = chance.odds(0.15) ? [600, 2_000, 1e8] : [1e8];
     return () => ({
       ...shared,
       layout,
       batch: { records: chance.pick([2, 5, 100, 100]), bytes: 1e6 },
       budget: chance.pick([2, 4, 1_000]),
+      batchMemory: chance.pick(memories),
       storedOutputBytes: chance.pick([0, 0, 60, 1e6]),
       proposalWait: chance.pick([0, 0, 100]),
       blockCacheBytes: chance.pick([1, 1e6]),
@@ -110,11 +124,35 @@ class Run {
     const { cluster, chance, scheduler } = this;
     const { broker, plan } = cluster;
     const rivalry = chance.pick([0, 0.15, 0.4]);
-    await broker.createTopics(topicSpecs(plan, 1));
     for (const stage of plan.stages)
       for (const partition of (await broker.bounds(stage.topic)).keys())
         this.triggers.push(new Trigger(cluster, stage, partition, rivalry));
     for (const trigger of this.triggers) trigger.run().catch(scheduler.fail);
+  }
+
+  /** Two deployments start together. Just one may begin, and the run goes on if that is ours. */
+  private async winRace(): Promise<boolean> {
+    const { cluster, intruder, operations } = this;
+    const open = (engine) =>
+      engine
+        .use(async () => {})
+        .catch((error) => error.code === OTHER_DEPLOYMENT || Promise.reject(error));
+    await Promise.all([cluster.insist(open), intruder.tryToRun()]);
+    const hasWon = cluster.store.manifest !== undefined;
+    if (hasWon) intruder.expectNoBeginning();
+    else if (!intruder.hasBegun) throw new Violation('Two deployments shut each other out');
+    operations.count(hasWon ? 'race won' : 'race lost');
+    return hasWon;
+  }
+
+  private async intrude(): Promise<void> {
+    const { chance, scheduler, cluster, intruder } = this;
+    if (!this.scenario.chores.intruder) return;
+    await scheduler.sleep(chance.between(0, chance.pick([500, STORM])));
+    await cluster.ask(async () => {});
+    await intruder.tryToRun();
+    intruder.expectNoBeginning();
+    this.operations.count('intruder refused');
   }
 
   private async produce(): Promise<void> {
@@ -255,9 +293,17 @@ export function describe(seed: number): string {
   return descriptionOf(scenarioOf(new Chance(seed)));
 }
 
-function descriptionOf({ description, chores: { deploys, replays, rebuilds } }: Scenario): string {
-  const chores = [deploys && 'a deploy', replays && 'replays', rebuilds && `a rebuild ${rebuilds}`];
-  return [description, ...chores.filter(Boolean)].join('; ');
+function descriptionOf({ description, chores }: Scenario): string {
+  const { deploys, replays, rebuilds, intruder } = chores;
+  return [
+    description,
+    deploys && 'a deploy',
+    replays && 'replays',
+    rebuilds && `a rebuild ${rebuilds}`,
+    intruder && `an intruder ${intruder}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
 }
 
 /** Everything that happens follows from the seed. */

@@ -18,11 +18,14 @@ const n = (value) => value.n;
 const byKey = (events: Event[]) => groupsOf(events, ({ value }) => value.k);
 const totals = (events: Event[]) => ({ count: events.length, n: total(events) });
 
-/** Changes its accumulator, and only then throws. */
+/** Changes its accumulator, and only then throws. Some accumulators are constants. */
 function fragile(merges: boolean, isMended: boolean) {
+  const empty = { count: 0, n: 0 };
+  const firsts = Array.from({ length: POISON }, (_, n) => ({ count: 1, n }));
   return h.fold({
-    initial: () => ({ count: 0, n: 0 }),
+    initial: () => empty,
     add(sum, value) {
+      if (sum.count === 0 && firsts[value.n]) return firsts[value.n];
       sum.count++;
       if (value.n === POISON && !isMended) throw new Error('Poison.');
       sum.n += value.n;

@@ -21,12 +21,15 @@ export interface Chores {
   replays: boolean;
   /** While input still arrives, or a day after the work was done. */
   rebuilds?: 'at once' | 'a day later';
+  /** When another deployment of the app tries to use the same broker. */
+  intruder?: 'at the start' | 'later';
 }
 
 export function choresOf(chance: Chance): Chores {
   const replays = chance.odds(0.12);
   const rebuilds = chance.odds(0.12) ? chance.pick(['at once', 'a day later'] as const) : undefined;
-  return { deploys: chance.odds(replays ? 0.7 : 0.15), replays, rebuilds };
+  const intruder = chance.odds(0.06) ? chance.pick(['at the start', 'later'] as const) : undefined;
+  return { deploys: chance.odds(replays ? 0.7 : 0.15), replays, rebuilds, intruder };
 }
 
 /** A pipeline while its steps are chosen: what the next may assume, and what the run must provide. */

@@ -1,4 +1,5 @@
 import { cosmosContainer, count, dorisTable } from '../../../shared/index.js';
+import { REFUSED } from '../world/broker.js';
 import { aggregation, FIXED } from './aggregations.js';
 import type { Draft, Step, Steps } from './draft.js';
 import { type Event, expectSame, groupsOf, lastOfEach, type Oracle } from './oracle.js';
@@ -64,6 +65,16 @@ export const STREAM_ENDINGS: Steps = {
       (events) => events,
     ),
 
+  'to a topic that refuses some'(draft) {
+    const isRefused = ({ n }) => n >= POISON;
+    return toTopic(
+      draft,
+      draft.isOrdered,
+      (stream) => stream.map((value) => (isRefused(value) ? { ...value, note: REFUSED } : value)),
+      (events, oracle) => oracle.without(events, 'invalid', ({ value }) => isRefused(value)),
+    );
+  },
+
   'into Cosmos DB': (draft) => appended(draft, 'container', container()),
 
   'into Doris': (draft) => appended(draft, 'appended', doris(draft, 'appended')),
@@ -122,8 +133,10 @@ export const STREAM_ENDINGS: Steps = {
     const { grace } = draft;
     const isByWallClock = draft.chance.odds(0.3);
     Object.assign(draft, { isTimed: true, allowsLateRecords: false });
+    // `onRecord` changes its state in place, and must never get to change this.
+    const empty = { held: [], firedAt: 0 };
     const options = (isNew: boolean) => ({
-      initial: () => ({ held: [], firedAt: 0 }),
+      initial: () => empty,
       onRecord(state, value, { time }) {
         state.held.push(time + grace < state.firedAt ? { ...value, isOvertaken: true } : value);
         if (value.n === POISON && !(isMended && isNew)) throw new Error('Poison.');
@@ -131,7 +144,7 @@ export const STREAM_ENDINGS: Steps = {
         return state.held.length > 1 ? { state } : { state, wakeAt: time + 6_000 };
       },
       onTimer: ({ held, firedAt }, { time }) => ({
-        state: { held: [], firedAt: isByWallClock ? 0 : Math.max(firedAt, time) },
+        state: isByWallClock ? empty : { held: empty.held, firedAt: Math.max(firedAt, time) },
         emit: held,
       }),
     });

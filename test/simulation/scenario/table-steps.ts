@@ -161,6 +161,33 @@ export const TABLE_STEPS: Steps = {
     };
   },
 
+  'a sum that wavers'(draft) {
+    if (draft.answersChange || draft.isWindowed) return undefined;
+    const { chance, chores } = draft;
+    const extraOf = (isNew: boolean) => (chores.deploys ? Number(isNew) : chance.between(0, 1));
+    const name = draft.name('shares');
+    draft.answersChange = true;
+    // A row adds 1,000 or 1,001. A group keeps no more of those ones than it has rows.
+    return {
+      build: (table, _, isNew) =>
+        table
+          .groupBy(`by-${name}`, keyNamedBy)
+          .aggregate(
+            name,
+            sum(() => 1_000 + extraOf(isNew)),
+          )
+          .map((total) => {
+            const rows = Math.floor(total / 1_000);
+            return total === 0 ? null : { n: total > 0 && total % 1_000 <= rows ? rows : 99 };
+          }),
+      model: (rows: TableRow[]) =>
+        groupsOf(rows, ({ value }) => keyNamedBy(value)).map((members) => ({
+          key: keyNamedBy(members[0].value),
+          value: { n: members.length },
+        })),
+    };
+  },
+
   'table join': (draft) => join(draft, ['inner', 'left', 'outer']),
 
   'foreign-key join': (draft) => join(draft, ['inner', 'left'], true),
