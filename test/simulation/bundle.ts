@@ -6,6 +6,15 @@ import { build } from 'esbuild';
 /** Replaces text that occurs exactly once in a file under `shared/`. */
 export type Edit = readonly [file: string, from: string, to: string];
 
+/** Safety rules, and the edits that take each out of the product. */
+export type Mutations = Record<string, Mutation>;
+
+interface Mutation {
+  readonly edits: Edit[];
+  /** To save time, runs only the seeds whose description matches. */
+  readonly only?: RegExp;
+}
+
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 
 /** Limits at which a few small records fill several messages, batches and parts. */

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { loadSimulation } from './bundle.js';
-import { MUTATIONS } from './mutations.js';
+import { MUTATIONS } from './mutations/all.js';
 
 const MAX_REPORTS = 10;
 const PROGRESS_EVERY = 500;

@@ -1,9 +1,13 @@
+import { OTHER_DEPLOYMENT } from '../../shared/engine/control/ownership.js';
 import { pause, resume } from '../../shared/engine/control/pause.js';
 import { rebuild } from '../../shared/engine/control/rebuild.js';
 import { replay } from '../../shared/engine/control/replay.js';
 import type { Scenario } from './scenario/scenario.js';
 import type { Cluster } from './world/cluster.js';
+import { Intruder } from './world/intruder.js';
 import { Violation } from './world/scheduler.js';
+
+const TWO_DEPLOYMENTS = 'Two deployments run under one name';
 
 /** What people do to a running app. Each command runs in a host's process, and meets its faults. */
 export class Operations {
@@ -68,7 +72,34 @@ export class Operations {
     this.count('rebuild');
   }
 
-  count(what: string): void {
+  /** Two deployments start together, and just one may begin. True if that is ours. */
+  async raceIntruder(): Promise<boolean> {
+    const { cluster } = this;
+    const intruder = new Intruder(cluster);
+    const unlessRefused = (error) => error.code === OTHER_DEPLOYMENT || Promise.reject(error);
+    await Promise.all([
+      cluster.insist((engine) => engine.use(async () => {}).catch(unlessRefused)),
+      intruder.tryToRun(),
+    ]);
+    const hasWon = cluster.store.manifest !== undefined;
+    if (hasWon === intruder.hasBegun)
+      throw new Violation(hasWon ? TWO_DEPLOYMENTS : 'Two deployments shut each other out');
+    this.count(hasWon ? 'race won' : 'race lost');
+    return hasWon;
+  }
+
+  async intrude(within: number): Promise<void> {
+    const { cluster } = this;
+    const { chance, scheduler } = cluster.surroundings;
+    const intruder = new Intruder(cluster);
+    await scheduler.sleep(chance.between(0, chance.pick([500, within])));
+    await cluster.ask(async () => {});
+    await intruder.tryToRun();
+    if (intruder.hasBegun) throw new Violation(TWO_DEPLOYMENTS);
+    this.count('intruder refused');
+  }
+
+  private count(what: string): void {
     this.counts[what] = (this.counts[what] ?? 0) + 1;
   }
 }

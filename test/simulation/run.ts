@@ -1,5 +1,4 @@
 import { finish } from '../../shared/engine/control/drain.js';
-import { OTHER_DEPLOYMENT } from '../../shared/engine/control/ownership.js';
 import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 import { Chance } from './chance.js';
@@ -9,7 +8,6 @@ import { FIRST_TIME, type Input } from './scenario/input.js';
 import { Oracle } from './scenario/oracle.js';
 import { type Scenario, scenarioOf } from './scenario/scenario.js';
 import { Cluster, LAGGARD } from './world/cluster.js';
-import { Intruder } from './world/intruder.js';
 import { LEASE, Weather } from './world/network.js';
 import { Scheduler, Violation } from './world/scheduler.js';
 import { Trigger } from './world/trigger.js';
@@ -34,7 +32,6 @@ class Run {
   readonly scenario: Scenario;
   readonly operations: Operations;
   readonly cluster: Cluster;
-  private readonly intruder: Intruder;
   private readonly triggers: Trigger[] = [];
   private written = 0;
   private firstNewInput = 0;
@@ -51,21 +48,20 @@ class Run {
       this.tuner(),
     );
     this.operations = new Operations(this.cluster, this.scenario);
-    this.intruder = new Intruder(this.cluster);
   }
 
   async play(): Promise<void> {
     const { cluster, scheduler, scenario, operations } = this;
     const { replays, rebuilds } = scenario.chores;
     await cluster.broker.createTopics(topicSpecs(cluster.plan, 1));
-    if (scenario.chores.intruder === 'at the start' && !(await this.winRace())) return;
+    if (scenario.chores.intruder === 'at the start' && !(await operations.raceIntruder())) return;
     await this.start();
     await this.storm(() => [
       this.produce(),
       this.pause(),
       this.expireInput(),
       this.doChores(),
-      this.intrude(),
+      scenario.chores.intruder && operations.intrude(STORM),
     ]);
     if (replays) await this.storm(() => [operations.replay()]);
     if (rebuilds === 'a day later') {
@@ -128,31 +124,6 @@ class Run {
       for (const partition of (await broker.bounds(stage.topic)).keys())
         this.triggers.push(new Trigger(cluster, stage, partition, rivalry));
     for (const trigger of this.triggers) trigger.run().catch(scheduler.fail);
-  }
-
-  /** Two deployments start together. Just one may begin, and the run goes on if that is ours. */
-  private async winRace(): Promise<boolean> {
-    const { cluster, intruder, operations } = this;
-    const open = (engine) =>
-      engine
-        .use(async () => {})
-        .catch((error) => error.code === OTHER_DEPLOYMENT || Promise.reject(error));
-    await Promise.all([cluster.insist(open), intruder.tryToRun()]);
-    const hasWon = cluster.store.manifest !== undefined;
-    if (hasWon) intruder.expectNoBeginning();
-    else if (!intruder.hasBegun) throw new Violation('Two deployments shut each other out');
-    operations.count(hasWon ? 'race won' : 'race lost');
-    return hasWon;
-  }
-
-  private async intrude(): Promise<void> {
-    const { chance, scheduler, cluster, intruder } = this;
-    if (!this.scenario.chores.intruder) return;
-    await scheduler.sleep(chance.between(0, chance.pick([500, STORM])));
-    await cluster.ask(async () => {});
-    await intruder.tryToRun();
-    intruder.expectNoBeginning();
-    this.operations.count('intruder refused');
   }
 
   private async produce(): Promise<void> {

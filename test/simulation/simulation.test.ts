@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { edited } from './bundle.js';
-import { MUTATIONS } from './mutations.js';
+import { MUTATIONS } from './mutations/all.js';
 import { FAULTS } from './world/network.js';
 
 /** The command's output, whether or not a seed failed. */

@@ -117,6 +117,7 @@ export const STREAM_STEPS: Steps = {
       kind === 'history'
         ? withN(value, (rate?.n ?? 0) % 10)
         : withN(value, (rate?.n ?? 0) >= value.needs ? value.n : -1);
+    const joinedIfActive = (value, rate) => joined(value, rate?.isActive ? rate : null);
     const tableOf = (p, isNew: boolean) =>
       kind === 'aggregate'
         ? p
@@ -126,7 +127,12 @@ export const STREAM_STEPS: Steps = {
         : p.table(rates(isNew), { history: kind === 'history' ? HOUR : undefined });
     return {
       build: (stream, p, isNew) =>
-        stream.enrich(tableOf(p, isNew), { on: keyOf, with: joined, type: 'left', ...options }),
+        stream.enrich(tableOf(p, isNew), {
+          on: keyOf,
+          with: isNew && kind !== 'aggregate' ? joinedIfActive : joined,
+          type: 'left',
+          ...options,
+        }),
       model: (events, { inputs }) =>
         eachValue(
           options.grace === undefined ? events : withoutClocks(events),

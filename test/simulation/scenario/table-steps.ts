@@ -46,6 +46,7 @@ function join(draft: Draft, types: string[], hasForeignKey = false): Step | unde
   const type = draft.chance.pick(types);
   const name = draft.name('joined');
   const joined = (left, right) => ({ n: 11 * (left?.n ?? 20) + (right?.n ?? 10) });
+  const joinedIfActive = (left, right) => joined(left, right?.isActive ? right : null);
   draft.describe(type);
   const foreignKey = hasForeignKey ? keyOfRow(draft) : undefined;
   return {
@@ -53,7 +54,7 @@ function join(draft: Draft, types: string[], hasForeignKey = false): Step | unde
       table.join(name, p.table(dimensions(isNew)), {
         on: foreignKey?.callback(isNew),
         type,
-        with: joined,
+        with: isNew ? joinedIfActive : joined,
       }),
     async model(lefts: TableRow[], oracle) {
       const rights = oracle.table('dimensions');

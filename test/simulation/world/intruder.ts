@@ -1,7 +1,6 @@
 import { Engine } from '../../../shared/engine/engine.js';
 import type { Cluster } from './cluster.js';
 import { Link } from './network.js';
-import { Violation } from './scheduler.js';
 import { Store } from './store.js';
 
 /** A second deployment of the same app on the same broker, with a state container of its own. */
@@ -36,9 +35,5 @@ export class Intruder {
       if (result && result.kind !== 'outage') throw result;
       await surroundings.scheduler.sleep(500);
     }
-  }
-
-  expectNoBeginning(): void {
-    if (this.hasBegun) throw new Violation('Two deployments run under one name');
   }
 }

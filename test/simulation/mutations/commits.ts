@@ -1,4 +1,4 @@
-import type { Edit } from './bundle.js';
+import type { Mutations } from '../bundle.js';
 
 const SHARD = 'state/shard.ts';
 const TASK = 'engine/task/task.ts';
@@ -8,21 +8,10 @@ const LEASE = 'engine/output/lease.ts';
 const CONSUME = 'engine/input/consume.ts';
 const SHUFFLE = 'engine/input/shuffle-intake.ts';
 const TIMER = 'engine/control/timer.ts';
-const DUE_WORK = 'engine/control/due-work.ts';
-const REBUILD = 'engine/control/rebuild.ts';
-const PAST = 'engine/control/rebuild/past.ts';
-const RENEWAL = 'engine/control/rebuild/renewal.ts';
-const REPLAY = 'engine/control/replay.ts';
 const COSMOS = 'adapters/cosmos/sink.ts';
 
-interface Mutation {
-  readonly edits: Edit[];
-  /** To save time, runs only the seeds whose pipeline's description matches. */
-  readonly only?: RegExp;
-}
-
-/** Each safety rule, and the edits that take it out of the product. */
-export const MUTATIONS: Record<string, Mutation> = {
+/** Rules that make each record take effect once. */
+export const COMMITS: Mutations = {
   'Replace the head with If-Match': {
     edits: [
       [
@@ -190,128 +179,41 @@ export const MUTATIONS: Record<string, Mutation> = {
       ],
     ],
   },
-  'The watermark is the minimum mark': {
-    edits: [[SHUFFLE, 'Math.min(...marks)', 'Math.max(...marks)']],
-  },
-  'A record is late by its own clock': {
-    only: /hopping/,
+  'Store an outbox anew once a record is refused': {
+    only: /refuses some/,
     edits: [
+      [COURIER, 'version = await head.swap(version, { ...state, deadLetters }, stored);', ''],
+    ],
+  },
+  'A refused record becomes a dead letter': {
+    only: /refuses some/,
+    edits: [['engine/output/refused.ts', '(isCopy ? [] : refused)', '[]']],
+  },
+  'A refusal drops nothing else that is unsent': {
+    only: /refuses some/,
+    edits: [['engine/output/refused.ts', 'batchesOf(kept)', '[]']],
+  },
+  'A refusal voids its proposal': {
+    only: /refuses some/,
+    edits: [[PROPOSER, 'writeOnce(head, proposal, undefined)', 'writeOnce(head, proposal, [])']],
+  },
+  'Go on inside a message that one commit could not hold': {
+    edits: [['engine/input/portion.ts', 'state.partial = to;', 'delete state.partial;']],
+  },
+  'Take no row of such a message twice': {
+    edits: [['engine/input/portion.ts', 'Math.max(from - total, 0)', '0']],
+  },
+  'A message is received only with its last row': {
+    edits: [[SHUFFLE, 'if (state.partial) break;', '']],
+  },
+  'A batch that is too large is no fault of a row': {
+    edits: [
+      ['engine/task/batch.ts', 'this.footprint.check();', ''],
       [
-        'operators/aggregation/fixed-windows.ts',
-        'Math.max(closedBefore, lastClosedEnd(windows, row.clock))',
-        'closedBefore',
+        'operators/footprint.ts',
+        'if (this.isOver) throw new BatchTooLarge();',
+        'if (this.isOver && !this.hasThrown) { this.hasThrown = true; throw new BatchTooLarge(); }',
       ],
     ],
-  },
-  'Pass on no mark later than what is held': {
-    edits: [['operators/flow.ts', 'released?.mark ?? markIn', 'markIn']],
-  },
-  'Hold the mark while work is left over': {
-    only: /(final|stream join|enrich|throttle).*(window|join)/,
-    edits: [['operators/marks.ts', 'isDone ? mark : context.previousMark', 'mark']],
-  },
-  'A timer waits for slower records in its batch': {
-    only: /timers/,
-    edits: [
-      [
-        'operators/streams/process.ts',
-        'reachedAt.get(row) ?? slowest',
-        'Math.min(row.clock, this.context.watermark)',
-      ],
-    ],
-  },
-  'Combine apart by open windows': {
-    only: /hopping/,
-    edits: [['operators/aggregation/combine.ts', 'closed < all.length &&', 'false &&']],
-  },
-  'Read clocks before the end offset': {
-    only: /window|stream join/,
-    edits: [
-      [DUE_WORK, 'if (records.length > 0) return undefined;', ''],
-      [
-        DUE_WORK,
-        'batch.state.position = next;',
-        'if (records.length === 0) batch.state.position = next;',
-      ],
-    ],
-  },
-  'Idle sources follow the others': {
-    edits: [['engine/control/clocks.ts', 'Math.max(clock, state.mark)', 'state.mark']],
-  },
-  'An enrichment catches its table up': {
-    only: /enrich/,
-    edits: [
-      ['engine/input/tables.ts', 'await ready.get(name);', 'ready.get(name).catch(() => {});'],
-    ],
-  },
-  'The highest left version wins a foreign-key join': {
-    only: /foreign-key/,
-    edits: [['operators/joins/foreign-key.ts', 'match[2] < cell.value[2]', 'false']],
-  },
-  'A throw leaves no trace in state': {
-    only: /fold|timers/,
-    edits: [
-      [
-        'operators/storage/cells.ts',
-        'for (const cell of this.dirty.splice(0)) cell.restore();',
-        '',
-      ],
-    ],
-  },
-  'A throw leaves no trace in a combiner': {
-    only: /fold/,
-    edits: [['operators/aggregation/combine.ts', 'if (part?.rows) {', 'if (false) {']],
-  },
-  'A replay commits the numbers of its letters': {
-    only: /replays/,
-    edits: [[REPLAY, 'closed.map(({ number }) => number)', '[]']],
-  },
-  'A replay looks again at each head for closed letters': {
-    only: /replays/,
-    edits: [
-      [
-        REPLAY,
-        'open = letters.filter(({ number }) => !isReplayed(head.stateOf(base), number));',
-        '',
-      ],
-    ],
-  },
-  'A replay takes only the path to its step': {
-    only: /(flatMap|branch).*throws.*replays/,
-    edits: [
-      ['engine/control/replay/paths.ts', 'if (after.has(from)) return rows;', 'return rows;'],
-    ],
-  },
-  'A replayed row yields to a later one': {
-    only: /^facts.*deploy; replays/,
-    edits: [
-      ['engine/control/replay/later-writes.ts', 'if (!isLast) verdicts', 'if (false) verdicts'],
-    ],
-  },
-  'A rebuild retires the old heads': {
-    only: /rebuild at once/,
-    edits: [
-      [PAST, "{ ...head.stateOf(base), halt: RETIRED }, 'keep'", "head.stateOf(base), 'keep'"],
-    ],
-  },
-  'A rebuild delivers the old outboxes first': {
-    only: /rebuild at once/,
-    edits: [[PAST, 'await new Courier(head).deliver(await new Proposer(head).settle(base));', '']],
-  },
-  'A receiver drops the messages of an ended epoch': {
-    only: /rebuild at once/,
-    edits: [[SHUFFLE, 'envelope.epoch < epoch || ', '']],
-  },
-  'A rebuild skips what the app wrote to its own topic': {
-    only: /chained.*rebuild/,
-    edits: [[RENEWAL, 'floor > end ? 0 : floor', '0']],
-  },
-  'A rebuild accepts no manifest older than its own': {
-    only: /rebuild/,
-    edits: [[REBUILD, '!current || current.version < known.version', '!current']],
-  },
-  'A rebuild sweeps by the head that it wrote': {
-    only: /rebuild/,
-    edits: [[PAST, 'sweep(purged)', 'sweep()']],
   },
 };

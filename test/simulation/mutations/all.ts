@@ -1,0 +1,7 @@
+import type { Mutations } from '../bundle.js';
+import { COMMITS } from './commits.js';
+import { OPERATIONS } from './operations.js';
+import { STEPS } from './steps.js';
+import { TIME } from './time.js';
+
+export const MUTATIONS: Mutations = { ...COMMITS, ...TIME, ...STEPS, ...OPERATIONS };
