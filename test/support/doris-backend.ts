@@ -10,7 +10,7 @@ const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
  */
 export async function streamLoad(
   model: DorisModel,
-  { database, name, headers, body, beforeCommit },
+  { database, name, headers, body, beforeCommit, badRowMessage },
 ) {
   const label = headers.label ?? randomUUID();
   const isTwoPhase = headers.two_phase_commit === 'true';
@@ -30,7 +30,7 @@ export async function streamLoad(
   });
   const table = model.table(`${database}.${name}`);
   const columns = headers.columns?.split(',').map((column) => column.trim().replaceAll('`', ''));
-  const deleteSign = (columns ?? [headers.hidden_columns]).includes(DELETE_SIGN);
+  const deleteSign = (columns ?? headers.hidden_columns?.split(',') ?? []).includes(DELETE_SIGN);
   const problem = problemWith(table, label, headers, deleteSign);
   if (problem) return reply('Fail', `[ANALYSIS_ERROR]errCode = 2, detailMessage = ${problem}`);
 
@@ -58,7 +58,7 @@ export async function streamLoad(
     NumberFilteredRows: errors.length,
     ...(errors.length > 0 && { FirstErrorMsg: errors[0] }),
   };
-  const failure = failed ? '[DATA_QUALITY_ERROR]too many filtered rows' : await beforeCommit();
+  const failure = failed ? badRowMessage : await beforeCommit();
   if (failure) model.finish(txn, 'ABORTED');
   else if (isTwoPhase) txn.state = 'PRECOMMITTED';
   else model.finish(txn, 'VISIBLE');

@@ -12,6 +12,7 @@ export type DorisFault =
   | 'drop'
   | 'commit-then-drop'
   | 'abort'
+  | 'closed'
   | 'publish-timeout'
   /** The connection drops, and the load keeps running until the promise resolves. */
   | Promise<void>
@@ -25,6 +26,8 @@ export interface DorisOptions {
   /** The frontend's port. By default, a free one. */
   port?: number;
   tls?: { key: string; cert: string };
+  /** How a load with a bad row ends. Versions differ. */
+  badRowMessage?: string;
   /** Takes in a request's body. */
   receive?(request: IncomingMessage): Promise<Buffer>;
 }
@@ -32,6 +35,7 @@ export interface DorisOptions {
 /** A stand-in for Doris on loopback: a frontend, a backend and cloud mode's object store. */
 export async function startDoris(options: DorisOptions = {}) {
   const { user = 'loader', password = 's3cr3t/p@ss#word', model = new DorisModel(), tls } = options;
+  const { badRowMessage = '[DATA_QUALITY_ERROR]too many filtered rows' } = options;
   const authorization = `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
   const scheme = tls ? 'https' : 'http';
   const stage = new Stage();
@@ -104,9 +108,17 @@ export async function startDoris(options: DorisOptions = {}) {
         response.destroy();
         await fault;
       }
+      if (fault === 'closed') return '[INTERNAL_ERROR]cancelled: closed';
       return fault === 'abort' ? '[INTERNAL_ERROR]tablet writer failed' : undefined;
     };
-    const reply = await streamLoad(model, { database, name, headers, body, beforeCommit });
+    const reply = await streamLoad(model, {
+      database,
+      name,
+      headers,
+      body,
+      beforeCommit,
+      badRowMessage,
+    });
     if (fault === 'commit-then-drop') return void response.destroy();
     return fault === 'publish-timeout' ? { ...reply, Status: 'Publish Timeout' } : reply;
   }

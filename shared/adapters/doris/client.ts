@@ -90,8 +90,8 @@ export class DorisClient {
     const { msg, data } = parse(text) ?? {};
     const detail = [msg, data].filter((part) => typeof part === 'string').join(': ');
     const said = this.quote(detail || `HTTP ${status}`);
-    const advice = /unauthorized|access denied|HTTP 401/i.test(said)
-      ? ' Check the user, its password and its LOAD privilege.'
+    const advice = /unauthorized|access denied|denied to user|HTTP 40[13]/i.test(said)
+      ? ` Check the user, its password and its ${privilegeFor(url)} privilege.`
       : '';
     return outage(`Doris at ${url.host} refused ${url.pathname}: ${said}.${advice}`);
   }
@@ -119,6 +119,10 @@ export function redirectTarget(from: URL, location: string | undefined): URL {
     );
   }
   return target;
+}
+
+function privilegeFor({ pathname }: URL): string {
+  return pathname.endsWith('/_schema') ? 'SELECT' : 'LOAD';
 }
 
 function frontendUrl(address: string, { tls, port = 8030 }: DorisConnection): URL {

@@ -26,6 +26,13 @@ export interface DorisConnection {
   readonly labelRetention?: Partial<LabelRetention> | undefined;
 }
 
+/** The Stream Load header that a connection's properties set, if any. `name` is in lower case. */
+export function headerOf(connection: DorisConnection, name: string): string | undefined {
+  if (connection.loadModel === 'copy_into') return undefined;
+  const properties = Object.entries(connection.properties ?? {});
+  return properties.find(([key]) => key.toLowerCase() === name)?.[1] || undefined;
+}
+
 /** A database forgets its oldest labels first, once they are this old or this many. */
 export interface LabelRetention {
   readonly ms: number;

@@ -40,7 +40,7 @@ export class DorisSink implements Sink {
   private readonly transport: DorisTransport;
   private readonly memory: LabelMemory;
   private readonly labelPrefix: string;
-  private readonly mapsFields: boolean;
+  readonly #connection: DorisConnection;
   private readonly totals = zeroCounters();
 
   constructor({ table, connection, runtime = systemRuntime, transport }: DorisSinkOptions) {
@@ -50,11 +50,7 @@ export class DorisSink implements Sink {
     this.transport = transport ?? new (copies ? CopyInto : StreamLoad)(table, connection);
     this.memory = new LabelMemory(this.transport, runtime);
     this.labelPrefix = connection.labelPrefix || 'headrace';
-    this.mapsFields =
-      !copies &&
-      Object.keys(connection.properties ?? {}).some((name) =>
-        /^(columns|jsonpaths|json_root)$/i.test(name),
-      );
+    this.#connection = connection;
   }
 
   /** What this process has loaded. */
@@ -71,7 +67,7 @@ export class DorisSink implements Sink {
   tryLines({ bytes, count, fields }: JsonLines, delivery: Delivery): Promise<boolean> {
     const { transport } = this;
     return this.attempt(delivery, async (labels) => {
-      const check = new RowCheck(await transport.schema(delivery.guard), this.mapsFields);
+      const check = new RowCheck(await transport.schema(delivery.guard), this.#connection);
       if (!check.takes(fields)) return false;
       await this.memory.leaveWitness(labels, delivery);
       const label = labels.load({ from: 0, to: count });
@@ -104,7 +100,7 @@ export class DorisSink implements Sink {
       ? await this.resume(whole, ownLabels, delivery, schema.uniqueKey)
       : await this.begin(whole, ownLabels, delivery);
 
-    const check = new RowCheck(schema, this.mapsFields);
+    const check = new RowCheck(schema, this.#connection);
     const { guard } = delivery;
     const loader = new SpanLoader({ writes, labels, check, transport, guard, totals });
     // Spans load in order, so a gap before a committed span was rejected. Should the table accept

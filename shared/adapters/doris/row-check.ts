@@ -1,4 +1,5 @@
 import type { SinkWrite } from '../../plan/sink-target.js';
+import { type DorisConnection, headerOf } from './connection.js';
 import type { TableSchema } from './transport.js';
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
@@ -8,14 +9,19 @@ export class RowCheck {
   private readonly columns: ReadonlySet<string>;
   /** Passes a flat row of known fields without parsing it. */
   private readonly plainRow: RegExp;
+  /** The user's properties choose among a row's fields, so any may be left out. */
+  private readonly mapsFields: boolean;
 
-  /** `mapsFields`: the user's properties choose among a row's fields, so any may be left out. */
   constructor(
     private readonly schema: TableSchema,
-    private readonly mapsFields: boolean,
+    connection: DorisConnection,
   ) {
-    this.columns = new Set(schema.columns);
-    const names = schema.columns.filter((name) => /^\w+$/.test(name)).join('|') || '(?!)';
+    this.mapsFields = ['columns', 'jsonpaths', 'json_root'].some((name) =>
+      headerOf(connection, name),
+    );
+    const hidden = headerOf(connection, 'hidden_columns')?.match(/\w+/g) ?? [];
+    this.columns = new Set([...schema.columns, ...hidden]);
+    const names = [...this.columns].filter((name) => /^\w+$/.test(name)).join('|') || '(?!)';
     this.plainRow = new RegExp(String.raw`^\{(?:"(?:${names})":(?:${STRING}|[\w.+-]+)[,}])+$`);
   }
 

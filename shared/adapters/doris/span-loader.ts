@@ -1,4 +1,5 @@
 import type { Rejection } from '../../engine/sink.js';
+import { parseJson, parseJsonDigits, stringifyJson } from '../../formats/json.js';
 import type { SinkWrite } from '../../plan/sink-target.js';
 import { halves, type Labels, type Span } from './labels.js';
 import type { RowCheck } from './row-check.js';
@@ -94,5 +95,9 @@ function bodyOf(lines: readonly string[]): Buffer {
 }
 
 function withSign({ body, deleted }: SinkWrite): string {
+  if (body.includes(DELETE_SIGN)) {
+    const row = (parseJsonDigits(body) ?? parseJson(body)) as Record<string, unknown>;
+    return stringifyJson({ ...row, [DELETE_SIGN]: deleted ? 1 : (row[DELETE_SIGN] ?? 0) });
+  }
   return `${body.slice(0, -1)}${body === '{}' ? '' : ','}"${DELETE_SIGN}":${deleted ? 1 : 0}}`;
 }

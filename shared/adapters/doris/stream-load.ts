@@ -38,6 +38,12 @@ const FIXED_HEADERS = {
   two_phase_commit: 'false',
 };
 
+/**
+ * A backend that meets a bad row while the body is still arriving may say only this. So does one
+ * that is briefly in trouble, so the rows are blamed only once it has said so several times.
+ */
+const CLOSED = { message: /cancelled: closed/i, tries: 3 };
+
 const STATES: Readonly<Record<string, LabelState>> = {
   UNKNOWN: 'unknown',
   ABORTED: 'aborted',
@@ -92,14 +98,16 @@ export class StreamLoad implements DorisTransport {
     const { body } = load;
     const headers = { ...this.#headers, ...(load.signed && this.signHeader()), label: load.label };
     const sent = this.#headers.compress_type ? await compress(body, GZIP) : body;
-    const reply = await this.put(headers, sent, guard);
+    let reply = await this.put(headers, sent, guard);
+    for (let tries = 1; tries < CLOSED.tries && failsWith(reply, CLOSED.message); tries++)
+      reply = await this.put(headers, sent, guard);
     if (reply.Status === 'Success' || reply.Status === 'Publish Timeout') {
       checkAllLoaded(load, reply.NumberLoadedRows + (reply.NumberUnselectedRows ?? 0));
       return { kind: 'loaded' };
     }
     if (reply.ExistingJobStatus === 'FINISHED') return { kind: 'repeat' };
     const badRows = reply.NumberFilteredRows ?? 0;
-    if (reply.Status === 'Fail' && BAD_DATA.test(reply.Message ?? '')) {
+    if (failsWith(reply, BAD_DATA) || failsWith(reply, CLOSED.message)) {
       const message = this.#client.quote(reply.FirstErrorMsg || reply.Message);
       return { kind: 'rejected', badRows, message };
     }
@@ -129,9 +137,11 @@ export class StreamLoad implements DorisTransport {
   /** Doris ignores `hidden_columns` when it is given `columns`. */
   private signHeader(): Record<string, string> {
     const { columns, jsonpaths } = this.#headers;
-    if (columns?.includes(DELETE_SIGN)) return {};
+    const header = columns ? 'columns' : 'hidden_columns';
+    const listed = this.#headers[header];
+    if (listed?.includes(DELETE_SIGN)) return {};
     return {
-      ...(columns ? { columns: `${columns},${DELETE_SIGN}` } : { hidden_columns: DELETE_SIGN }),
+      [header]: listed ? `${listed},${DELETE_SIGN}` : DELETE_SIGN,
       ...(jsonpaths && { jsonpaths: jsonpaths.replace(/]\s*$/, `,"$$.${DELETE_SIGN}"]`) }),
     };
   }
@@ -159,6 +169,10 @@ export class StreamLoad implements DorisTransport {
   private failure(label: string, reply: LoadReply): HeadraceError {
     return outage(`Doris did not take the load "${label}": ${this.#client.quote(reply.Message)}`);
   }
+}
+
+function failsWith({ Status, Message = '' }: LoadReply, message: RegExp): boolean {
+  return Status === 'Fail' && message.test(Message);
 }
 
 function headersOf(properties: Readonly<Record<string, string>>): Record<string, string> {

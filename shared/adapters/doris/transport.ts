@@ -46,7 +46,8 @@ export interface DorisTransport {
 export const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
 
 /** How Doris words a failure that lies in the rows. */
-export const BAD_DATA = /too many filtered rows|DATA_QUALITY_ERROR|quality not good enough/i;
+export const BAD_DATA =
+  /too many filtered rows|DATA_QUALITY_ERROR|quality not good enough|unqualified data/i;
 
 export function outage(message: string): HeadraceError {
   return new HeadraceError('outage', 'DORIS_UNAVAILABLE', message);
