@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
 import { openEmbedded } from '../../shared/adapters/embedded/lmdb.js';
 import { begin, carryOn, fixtureApp, OPTIONS } from './fixtures/format-1/scenario.js';
+import { tablesApp, User, user } from './fixtures/format-1/tables.js';
 import { restore } from './fixtures/snapshot.js';
 import { World } from './world.js';
 
@@ -54,5 +56,53 @@ describe('what format 1 stored', () => {
       rmSync(dir, { recursive: true });
     });
     await expectRightResult(new World({ ...OPTIONS, folder }), true);
+  });
+});
+
+describe('a table that format 1 stored', () => {
+  async function upgraded(...code: Parameters<typeof tablesApp>) {
+    const world = new World({ transactions: false });
+    await world.deploy(tablesApp(...code));
+    await restore(world, JSON.parse(stored('tables.json').toString()));
+    await world.drain();
+    return world;
+  }
+
+  async function keysIn(world: World, topic: string) {
+    const last = new Map((await world.read(topic)).map(({ key, value }) => [key, value]));
+    return [...last].flatMap(([key, value]) => (value === null ? [] : [key])).sort();
+  }
+
+  it('loses its rows downstream through a filter that they no longer pass', async () => {
+    const world = await upgraded(({ age }) => age >= 18);
+    const gone = ['ann', 'baby'].map((key) => ({ key, value: null }));
+    await world.send('users', [...gone, user('bob', 10), user('di', 41)]);
+    expect([
+      await keysIn(world, 'copied'),
+      await keysIn(world, 'throttled'),
+      (await world.sink('stats')).map(({ id }) => id),
+      Object.keys(await world.store('homes')),
+    ]).toEqual(Array(4).fill(['cy', 'di']));
+    expect(await world.store('totals')).toEqual({ all: { n: 2, years: 71 } });
+    expect(await world.letters()).toEqual([]);
+  });
+
+  it('counts a row that the filter had left out, once it passes', async () => {
+    const world = await upgraded(() => true);
+    await world.send('users', [user('baby', 1)]);
+    expect(await world.store('totals')).toEqual({ all: { n: 5, years: 89 } });
+    expect(await keysIn(world, 'throttled')).toContain('baby');
+  });
+
+  it('gains the defaults of a new schema', async () => {
+    const schema = User.extend({ active: z.boolean().default(true) });
+    const world = await upgraded(({ active }) => active, schema);
+    await world.send('orders', [{ key: 'ann', value: 1 }]);
+    const ann = { age: 9, active: true };
+    expect(await world.values('enriched')).toEqual([ann]);
+    expect([await world.store('users'), await world.store('homes')]).toMatchObject([
+      { ann },
+      { ann },
+    ]);
   });
 });
