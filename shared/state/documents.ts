@@ -26,6 +26,8 @@ export interface Documents {
   list(partition: string): Promise<string[]>;
   /** Where they are kept, in words for a person. It tells one deployment's store from another's. */
   location?(): string;
+  /** The same at every address of this store, and another for a copy of it. */
+  identity?(): Promise<string>;
   /** Request units that calls on this partition have cost this process so far. */
   requestUnits(partition: string): number;
 }

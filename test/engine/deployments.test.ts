@@ -164,8 +164,28 @@ describe('a claim', () => {
     await expect(staging.rebuild()).rejects.toMatchObject(REFUSED);
   });
 
-  it('goes with state that is moved, or reached by another address', async () => {
+  it('does not go with a copy of the state, until that takes over', async () => {
+    const production = await World.of(shop);
+    await production.send('amounts', pairs('a:1'));
+    const copy = await beside(production);
+    Object.assign(copy.documents, { identity: async () => 'a copy' });
+    for (const [partition, id] of await production.documents.all()) {
+      const { body } = await production.documents.read(partition, id);
+      await copy.documents.create(partition, id, body);
+    }
+    await expect(start(copy)).rejects.toMatchObject(REFUSED);
+    await expect(copy.rebuild()).rejects.toMatchObject(REFUSED);
+    await start(production);
+    await takeOverBy(copy);
+    await expect(start(production)).rejects.toMatchObject(REFUSED);
+    await copy.send('amounts', pairs('a:2'));
+    expect(await copy.store('sums')).toEqual({ a: 3 });
+  });
+
+  it('goes with state that is restored in its place, or reached by another address', async () => {
     const world = await World.of(shop);
+    Object.assign(world.documents, { identity: async () => 'restored' });
+    world.engine = world.start();
     await world.send('amounts', pairs('a:1'));
     world.documents.location = () => 'elsewhere';
     world.engine = world.start();

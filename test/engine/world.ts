@@ -209,7 +209,7 @@ function faulty<T extends object>(target: T, fault: Fault | undefined): T {
   return new Proxy(target, {
     get(_, name: string) {
       const method = Reflect.get(target, name) as (...args: unknown[]) => unknown;
-      if (name === 'transactionBytes') return method;
+      if (typeof method !== 'function') return method;
       if (name === 'requestUnits') return method.bind(target);
       return async (...args: unknown[]) => {
         fault(name, 'before', args);

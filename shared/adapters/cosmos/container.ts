@@ -18,11 +18,17 @@ const PAGE_SIZE = 10_000;
 /** Told what each request to a logical partition cost. */
 export type ChargeListener = (partitionKey: unknown, units: number) => void;
 
+interface Opened {
+  readonly sdk: SdkContainer;
+  readonly paths: readonly string[];
+  readonly resourceId: string;
+}
+
 /** One container, through the SDK. */
 export class Container implements Items {
   /** Names the container in messages. */
   readonly place: string;
-  #opened: Promise<{ sdk: SdkContainer; paths: readonly string[] }> | undefined;
+  #opened: Promise<Opened> | undefined;
 
   constructor(
     readonly client: Client,
@@ -35,6 +41,10 @@ export class Container implements Items {
 
   async partitionKeyPaths(): Promise<readonly string[]> {
     return (await this.#open()).paths;
+  }
+
+  async identity(): Promise<string> {
+    return `${this.database}/${this.name} ${(await this.#open()).resourceId}`;
   }
 
   withId(id: string): Promise<Item[]> {
@@ -81,12 +91,17 @@ export class Container implements Items {
   }
 
   /** Reads the definition first: not every emulator tells a missing container from an item. */
-  #open(): Promise<{ sdk: SdkContainer; paths: readonly string[] }> {
+  #open(): Promise<Opened> {
     this.#opened ??= this.client
       .call(this.place, (sdk) => sdk.database(this.database).container(this.name).read())
       .then((response) => {
         if (!response) throw noContainer(this.place);
-        return { sdk: response.container, paths: response.resource?.partitionKey?.paths ?? [] };
+        const { container: sdk, resource } = response;
+        return {
+          sdk,
+          paths: resource?.partitionKey?.paths ?? [],
+          resourceId: resource?._rid ?? '',
+        };
       })
       .catch((error: unknown) => {
         this.#opened = undefined;

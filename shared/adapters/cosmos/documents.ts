@@ -70,6 +70,10 @@ export class CosmosDocuments implements Documents {
     return this.#container.place;
   }
 
+  identity(): Promise<string> {
+    return this.#container.identity();
+  }
+
   requestUnits(partition: string): number {
     return this.#units.get(partition) ?? 0;
   }

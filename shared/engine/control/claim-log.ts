@@ -8,14 +8,18 @@ const CLAIM_HEADER = 'headrace-claim';
 const PAGE: ReadLimit = { records: 5_000, bytes: 4 * 1024 * 1024 };
 const FIRST_SPAN = 16;
 
+/** Where a deployment keeps its state, as its `Documents` tell it. */
+export interface Site {
+  readonly location: string;
+  readonly identity?: string | undefined;
+}
+
 /**
  * A deployment's word that an app's names on this log are its own. It is kept in the dead-letter
  * topic, which every app has, and whose one partition orders rival claims. This is a stored format.
  */
-export interface Claim {
+export interface Claim extends Site {
   readonly app: string;
-  /** Where the deployment keeps its state. */
-  readonly location: string;
   /** When its manifest was created. Absent until it has one. */
   readonly since?: number | undefined;
   /** Its internal topics and consumer groups. */

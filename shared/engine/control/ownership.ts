@@ -4,7 +4,7 @@ import type { Plan } from '../../plan/plan.js';
 import type { Environment } from '../environment.js';
 import type { Log } from '../log.js';
 import { stop } from '../task/signals.js';
-import { appendClaim, type Claim, readClaim, type Standing } from './claim-log.js';
+import { appendClaim, type Claim, readClaim, type Site, type Standing } from './claim-log.js';
 import type { Manifest } from './manifest.js';
 import { hasLeftTraces } from './traces.js';
 
@@ -31,13 +31,13 @@ export async function refuseOthers(
   const hasTraces = !state && (await hasLeftTraces(place));
   const seen = await readClaim(log, plan.deadLetterTopic, known);
   const { claim, end } = seen;
-  const location = await locationOf(place);
+  const site = await siteOf(place);
   if (!claim) {
-    if (!state && (hasTraces || end > 0)) throw unclaimed(plan, location);
+    if (!state && (hasTraces || end > 0)) throw unclaimed(plan, site);
     return { ...seen, hasRun: state !== undefined };
   }
-  if (!isOwn(claim, plan, location, state) && !yieldsTo(claim, state))
-    throw claimedByOther(plan, location, claim);
+  if (!isOwn(claim, plan, site, state) && !yieldsTo(claim, state))
+    throw claimedByOther(plan, site, claim);
   return { ...seen, hasRun: hasTraces || claim.since !== undefined || claim.isTakeover === true };
 }
 
@@ -49,15 +49,16 @@ export async function holdClaim(
 ): Promise<Standing> {
   const { plan, log, runtime } = environment;
   const state = stateIn(manifest);
-  const location = await locationOf(environment);
+  const site = await siteOf(environment);
   for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
     if (attempts > 1) await runtime.sleep(100 * attempts);
     const seen = await refuseOthers(environment, manifest, known);
-    const own = seen.claim && isOwn(seen.claim, plan, location, state) ? seen.claim : undefined;
-    const next = claimFor(environment, location, state?.createdAt ?? own?.since, own?.isTakeover);
+    const own = seen.claim && isOwn(seen.claim, plan, site, state) ? seen.claim : undefined;
+    const next = claimFor(environment, site, state?.createdAt ?? own?.since, own?.isTakeover);
     const isCurrent =
       own !== undefined &&
       own.since === next.since &&
+      own.identity === next.identity &&
       next.names.every((name) => own.names.includes(name)) &&
       next.at < own.at + RENEW_AFTER_MS &&
       seen.end < own.offset + RENEW_AFTER_RECORDS;
@@ -74,13 +75,13 @@ export async function takeOver(
   manifest: Manifest | undefined,
 ): Promise<void> {
   const { plan, log, runtime } = environment;
-  const location = await locationOf(environment);
-  const next = claimFor(environment, location, stateIn(manifest)?.createdAt, true);
+  const site = await siteOf(environment);
+  const next = claimFor(environment, site, stateIn(manifest)?.createdAt, true);
   for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
     if (attempts > 1) await runtime.sleep(100 * attempts);
     const seen = await readClaim(log, plan.deadLetterTopic);
     const { claim } = seen;
-    if (claim?.app === next.app && claim.location === location && claim.at === next.at) return;
+    if (claim?.app === next.app && claim.location === next.location && claim.at === next.at) return;
     await appendClaim(log, plan.deadLetterTopic, next, seen);
   }
   throw notYetSeen(plan);
@@ -91,11 +92,14 @@ function stateIn(manifest: Manifest | undefined): Manifest | undefined {
   return manifest?.isLost ? undefined : manifest;
 }
 
-/** State is known by its manifest, under any address. Where it was lost, its place has the claim. */
-function isOwn(claim: Claim, plan: Plan, location: string, state: Manifest | undefined): boolean {
+/**
+ * State is known by its manifest and its store, under any address: a copy has the same manifest, and
+ * would send under the same numbers. Where state was lost or restored, its place has the claim.
+ */
+function isOwn(claim: Claim, plan: Plan, site: Site, state: Manifest | undefined): boolean {
   if (claim.app !== plan.app) return false;
-  if (state && claim.since === state.createdAt) return true;
-  return claim.location === location && (!state || (claim.since ?? 0) <= state.createdAt);
+  if (state && claim.since === state.createdAt && claim.identity === site.identity) return true;
+  return claim.location === site.location && (!state || (claim.since ?? 0) <= state.createdAt);
 }
 
 /** State that is older than claims may have left no trace to keep a newcomer out. */
@@ -132,22 +136,23 @@ async function rivalClaim(log: Log, topic: string): Promise<Claim | undefined> {
 
 function claimFor(
   { plan, runtime }: Environment,
-  location: string,
+  site: Site,
   since: number | undefined,
   isTakeover: boolean | undefined,
 ): Claim {
   const names = [plan.deadLetterTopic, ...plan.stages.map(({ group }) => group)];
-  return { app: plan.app, location, since, names, isTakeover, at: runtime.now() };
+  return { app: plan.app, ...site, since, names, isTakeover, at: runtime.now() };
 }
 
-async function locationOf({ documents }: Place): Promise<string> {
-  return documents.location?.() ?? 'the state store';
+async function siteOf({ documents }: Place): Promise<Site> {
+  const [location, identity] = await Promise.all([documents.location?.(), documents.identity?.()]);
+  return { location: location ?? 'the state store', identity };
 }
 
 const KEEP_APART =
   'Each deployment needs an app name or a broker of its own, such as "shop-staging" beside "shop". If they are meant to be one, point the settings at its state.';
 
-function claimedByOther({ app }: Plan, location: string, claim: Claim): HeadraceError {
+function claimedByOther({ app }: Plan, { location }: Site, claim: Claim): HeadraceError {
   const theirs = claim.location === location ? 'a later state in the same place' : claim.location;
   return stop(
     OTHER_DEPLOYMENT,
@@ -155,7 +160,7 @@ function claimedByOther({ app }: Plan, location: string, claim: Claim): Headrace
   );
 }
 
-function unclaimed({ app }: Plan, location: string): HeadraceError {
+function unclaimed({ app }: Plan, { location }: Site): HeadraceError {
   return stop(
     OTHER_DEPLOYMENT,
     `On this broker, the internal topics or consumer groups of "${app}" have been used by another deployment, whose state is not in ${location}. ${KEEP_APART} Only if the other is gone for good, or its state was lost, run "headrace take-over".`,

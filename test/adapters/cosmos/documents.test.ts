@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { CosmosAccount } from '../../../shared/adapters/cosmos/index.js';
 import { describeDocuments } from '../../support/documents-conformance.js';
 import { useCosmos } from './fixture.js';
@@ -17,6 +17,19 @@ async function newHead() {
   cosmos.trace();
   return { partition, etag };
 }
+
+it('has one identity at any address, and another in another container', async () => {
+  const alias = new CosmosAccount({
+    ...cosmos,
+    endpoint: cosmos.endpoint.replace('127.0.0.1', 'localhost'),
+  });
+  onTestFinished(() => alias.close());
+  const same = alias.documents('db', container);
+  const other = account.documents('db', newContainer('/p').container);
+  expect(same.location()).not.toBe(documents.location());
+  expect(await same.identity()).toBe(await documents.identity());
+  expect(await other.identity()).not.toBe(await documents.identity());
+});
 
 describe('an unknown outcome', () => {
   const failures = [[408], [410], [500], [503], [403, 3], ['reset']] as const;
