@@ -1,27 +1,10 @@
 import type { ZodObject, ZodType } from 'zod';
-import { ChangeRecord, changeOf } from '../formats/change.js';
+import { type ChangeRecord, changeOf } from '../formats/change.js';
 import { encodeKey } from '../formats/keys.js';
 import { isPlainObject } from '../formats/kinds.js';
-import { isTombstone, type LogRecord } from '../formats/records.js';
 import { check } from '../formats/schema.js';
 import type { Topic } from './topic.js';
 import type { Decoded } from './topic-codec.js';
-
-/** Reads a record's change as it was written. `framed` is the record as `withSchemaIds` gives it. */
-export function readChange(
-  { format, keyFormat }: Topic,
-  logged: LogRecord,
-  framed: LogRecord,
-): ChangeRecord {
-  const changes = format.changes!;
-  const record = new ChangeRecord(logged, () => changes.nameOf(framed.key!, keyFormat));
-  try {
-    if (!isTombstone(framed)) record.change = changes.read(framed, keyFormat);
-  } catch (error) {
-    record.fail(error);
-  }
-  return record;
-}
 
 /** `ownKey` decodes the record's own key. */
 export function decodeChange(topic: Topic, record: ChangeRecord, ownKey: () => unknown): Decoded {

@@ -3,7 +3,7 @@ import { ChangeRecord } from '../formats/change.js';
 import { changed, decodeValueOf, isTombstone, type LogRecord } from '../formats/records.js';
 import { check } from '../formats/schema.js';
 import { hasPart, isTransform } from '../formats/schema-parts.js';
-import { decodeChange, readChange } from './change-codec.js';
+import { decodeChange } from './change-codec.js';
 import type { Topic } from './topic.js';
 import { keyOfRecord } from './topic-keys.js';
 
@@ -47,7 +47,7 @@ export function decodeRecord(topic: Topic, logged: LogRecord): Decoded {
   const record = withSchemaIds(topic, logged);
   if (topic.format.changes) {
     // Only a source completes changes. Other readers see them as they were written.
-    const change = logged instanceof ChangeRecord ? logged : readChange(topic, logged, record);
+    const change = logged instanceof ChangeRecord ? logged : changeRecordOf(topic, logged).read();
     return decodeChange(topic, change, () => keyOfRecord(topic, logged, record.key));
   }
   const hasValue = !isTombstone(record);
@@ -67,6 +67,12 @@ export function decodeRecord(topic: Topic, logged: LogRecord): Decoded {
     value: row,
     time: topic.timeOf ? topic.timeOf(row, record.timestamp) : record.timestamp,
   };
+}
+
+/** A record of a topic whose format has `changes`, not yet read. */
+export function changeRecordOf(topic: Topic, logged: LogRecord): ChangeRecord {
+  const { format, keyFormat } = topic;
+  return new ChangeRecord(logged, withSchemaIds(topic, logged), format.changes!, keyFormat);
 }
 
 /** The record with any schema ids of its headers put before the parts that a registry's format reads. */

@@ -11,8 +11,8 @@ export const UNCHANGED = '__debezium_unavailable_value';
 const keyOf = ({ id }) => JSON.stringify({ id });
 
 /** A record as Debezium's PostgreSQL connector writes it. `more` goes into the record. */
-function change(op, before, after, { at = undefined, ...more } = {}) {
-  const source = { connector: 'postgresql', ts_ms: at };
+function change(op, before, after, { at = undefined, lsn = undefined, ...more } = {}) {
+  const source = { connector: 'postgresql', ts_ms: at, lsn };
   return { key: keyOf(after ?? before), value: { op, before, after, source }, ...more };
 }
 
@@ -21,12 +21,24 @@ export const update = (row, { before = null, ...more } = {}) => change('u', befo
 export const remove = (before, more?) => change('d', before, null, more);
 export const tombstone = (row, more?) => ({ key: keyOf(row), value: null, ...more });
 
-/** The three records of an update to the primary key, from one partition to another. */
-export const move = (old, row, from = undefined, to = from) => [
-  remove(old, { partition: from, headers: { '__debezium.newkey': keyOf(row) } }),
-  tombstone(old, { partition: from }),
-  insert(row, { partition: to, headers: { '__debezium.oldkey': keyOf(old) } }),
-];
+/** The three records of an update to the primary key. `before` is what the delete holds. */
+export function move(before, row, lsn: number) {
+  const headers = { '__debezium.newkey': keyOf(row) };
+  return [
+    remove(before, { lsn, headers }),
+    tombstone(before, { headers }),
+    insert(row, { lsn, headers: { '__debezium.oldkey': keyOf(before) } }),
+  ];
+}
+
+/** Picks by a seed, so that a run can be repeated. */
+export function pickerOf(seed: number) {
+  let state = seed * 7_919;
+  return <T>(...choices: T[]): T => {
+    state = (state * 48_271) % 2_147_483_647;
+    return choices[state % choices.length];
+  };
+}
 
 const copies = cosmosContainer({ database: 'shop', container: 'copies', partitionKey: '/id' });
 

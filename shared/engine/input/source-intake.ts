@@ -7,8 +7,8 @@ import { oversized } from '../../operators/row-codec.js';
 import { decodeRecord, prepareToDecode } from '../../plan/topic-codec.js';
 import { isRepeat } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
+import { withWholeRows } from './changes/whole-rows.js';
 import { advance, firstOf, type Unread } from './position.js';
-import { withWholeRows } from './whole-rows.js';
 
 /**
  * Rows pass through the steps in parts this large, so that they stay in the processor's cache. If

@@ -8,7 +8,7 @@ import type { LogRecord } from '../records.js';
 import { encodeValue } from '../values.js';
 import { changeOfMessage, isChange, withRow } from './changes.js';
 import { Placeholder } from './placeholder.js';
-import { isRecord } from './readers.js';
+import { type Fields, isRecord } from './readers.js';
 
 const [OLD_KEY, NEW_KEY] = ['__debezium.oldkey', '__debezium.newkey'];
 const LONGEST_NAME = 256;
@@ -22,7 +22,7 @@ export interface Decoders {
 /** A topic whose every message is one of Debezium's changes. */
 export function debeziumChanges(decode: Decoders, placeholder = new Placeholder()): ChangeFormat {
   return {
-    ...keysAndLines(decode, placeholder),
+    ...commonParts(decode, placeholder),
     read(record, keyFormat) {
       const message = decode.value(record);
       if (message === null) return null;
@@ -38,7 +38,7 @@ export function debeziumChanges(decode: Decoders, placeholder = new Placeholder(
 export function messagesOrChanges(decode: Decoders, keepsEnvelopes = false): ChangeFormat {
   const placeholder = new Placeholder();
   return {
-    ...keysAndLines(decode, placeholder),
+    ...commonParts(decode, placeholder),
     read(record) {
       const message = decode.value(record);
       if (message === null) return null;
@@ -61,22 +61,19 @@ function readChange(
   placeholder: Placeholder,
 ): Change {
   const change = changeOfMessage(message, () => key && keyOrText(decodeKey, key));
-  const header = (wanted: string): Buffer | undefined =>
-    headers.find(([name]) => name === wanted)?.[1] ?? undefined;
-  if (change.kind === 'delete') return { ...change, movesOut: header(NEW_KEY) !== undefined };
-  const complete = isRecord(change.row) && placeholder.completer(change.row, change.previous);
-  if (change.complete || !complete) return change;
-  const oldKey = header(OLD_KEY);
-  return {
-    ...change,
-    complete,
-    movedFrom: oldKey && nameOf(keyOrText((bytes) => parseJson(String(bytes)), oldKey)),
-  };
+  const isRow = change.kind !== 'delete' && !change.complete && isRecord(change.row);
+  const complete = isRow && placeholder.completer(change.row as Fields, change.previous);
+  if (!complete) return change;
+  const oldKey = headers.find(([name]) => name === OLD_KEY)?.[1];
+  if (!oldKey) return { ...change, complete };
+  const from = nameOf(keyOrText((bytes) => parseJson(String(bytes)), oldKey));
+  return { ...change, complete, move: { from, position: change.position } };
 }
 
-function keysAndLines(decode: Decoders, placeholder: Placeholder): Omit<ChangeFormat, 'read'> {
+function commonParts(decode: Decoders, placeholder: Placeholder): Omit<ChangeFormat, 'read'> {
   return {
     nameOf: (key, keyFormat) => nameOf(keyOrText((bytes) => decode.key(bytes, keyFormat), key)),
+    movesOut: ({ headers }) => headers.some(([name]) => name === NEW_KEY),
     // A table with no key must have a full replica identity.
     mayLackValues: (key, lines) => key !== null && placeholder.occursIn(lines),
   };
@@ -95,7 +92,8 @@ function keyOrText(decode: (bytes: Buffer) => unknown, bytes: Buffer): unknown {
 /** Equal for one key under any schema's id or head, and in a header. */
 function nameOf(key: unknown): string {
   const text = typeof key === 'string' ? key : encodeValue(key);
-  return text.length <= LONGEST_NAME ? text : createHash('sha256').update(text).digest('base64');
+  const isFit = text.length <= LONGEST_NAME && text.isWellFormed();
+  return isFit ? text : createHash('sha256').update(text).digest('base64');
 }
 
 function unmarkedRow(): Refusal {

@@ -34,8 +34,9 @@ export function changeOfMessage(message: unknown, key: () => unknown = () => nul
   const { op, source } = message;
   const isSelfContained = SELF_CONTAINED.includes(connectorOf(message));
   const change = rowChange(message, isSelfContained) ?? documentChange(message, key);
-  const time = timeOf(isRecord(source) ? source.ts_ms : undefined);
-  if (change) return { ...change, time, isSelfContained };
+  const { ts_ms: ms, lsn } = isRecord(source) ? source : ({} as Fields);
+  const position = typeof lsn === 'number' || typeof lsn === 'bigint' ? String(lsn) : undefined;
+  if (change) return { ...change, time: timeOf(ms), position, isSelfContained };
   throw new Refusal(
     'invalid',
     op === 't'
