@@ -96,12 +96,69 @@ describe('a broker without transactions that throttles', () => {
     return waits;
   }
 
-  it.each([1_000, 125])('gets no request that outlasts its lease, at %i a second', async (rate) => {
-    expect(Math.max(...(await sendAt(rate)))).toBeLessThan(DEFAULT_TUNING.lease / 4);
-  });
+  it.each([1_000, 1_000 / 32])(
+    'gets no request that outlasts its lease, at %i a second',
+    async (rate) => {
+      expect(Math.max(...(await sendAt(rate)))).toBeLessThan(DEFAULT_TUNING.lease / 4);
+    },
+  );
 
   it('gets large requests while it is quick', async () => {
     expect((await sendAt(1_000_000)).length).toBeLessThan(10);
+  });
+
+  /** The sizes of the requests that carry 2,000 records of this width, now and a minute later. */
+  async function requestsFor(width: number) {
+    const widen = pipeline('widen', (p) =>
+      p
+        .stream(amounts)
+        .map((n) => `${n}`.padEnd(width))
+        .to(names),
+    );
+    const world = await World.of(app('wide', [widen]), { transactions: false });
+    const rounds: { records: number; bytes: number }[][] = [];
+    const engine = world.start((call, when, [appends]) => {
+      if (call !== 'append' || when !== 'before') return;
+      const [records, bytes] = [(b) => b.count, (b) => b.bytes.length].map((f) =>
+        total(appends, f),
+      );
+      rounds.at(-1).push({ records, bytes });
+    });
+    const records = Array.from({ length: 2_000 }, (_, value) => ({ key: 'k', value }));
+    while (rounds.push([]) <= 2) {
+      await world.write('amounts', records);
+      await world.drain(engine);
+      world.now += 60_000;
+    }
+    const values = records.map(({ value }) => value);
+    expect((await world.values('names')).map(Number)).toEqual([...values, ...values]);
+    return rounds.slice(0, 2);
+  }
+
+  it.each([10, 5_000])(
+    'starts small after each quiet time, with %i-byte records',
+    async (width) => {
+      for (const [first, ...later] of await requestsFor(width)) {
+        expect(first.records).toBeLessThanOrEqual(100);
+        expect(first.bytes).toBeLessThan(110_000);
+        expect(Math.max(...later.map(({ bytes }) => bytes))).toBeGreaterThan(4 * first.bytes);
+      }
+    },
+  );
+
+  it('is named as the cause when a request does outlast its lease', async () => {
+    const copy = pipeline('copy', (p) => p.stream(amounts).to(totals));
+    const world = await World.of(app('late', [copy]), { transactions: false });
+    await world.write('amounts', pairs('a:1'));
+    const clock = new AbortController();
+    world.engine.environment.runtime.timeout = () => clock.signal;
+    vi.spyOn(world.log, 'append').mockImplementationOnce(async (_, signal) => {
+      clock.abort();
+      signal.throwIfAborted();
+    });
+    await expect(world.drain()).rejects.toMatchObject({ kind: 'outage', code: 'OUTPUT_SLOW' });
+    await world.drain();
+    expect(await world.values('totals')).toEqual([1]);
   });
 
   it('gets a large outbox once, although no attempt can send it all', async () => {

@@ -1,17 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { HeadraceError } from '../../errors.js';
 import type { Append } from '../log.js';
 import { RecordRefused } from '../record-refused.js';
 import type { Head } from '../task/head.js';
 import type { Ticket } from '../task/state.js';
 import { writeOnce } from './marker.js';
-import { firstSlice } from './slices.js';
-
-/** One throughput unit of Event Hubs takes a megabyte or 1,000 records a second, from all writers. */
-const FIRST_SLICE = { bytes: 512 * 1024, records: 500 };
-/** A slice that takes less than this share of a lease may grow. Its request is sure of a quarter. */
-const QUICK = 0.025;
-const SHRINKAGE = 4;
-const LEAST_RECORDS = 100;
+import { firstSlice, SliceSizer } from './slices.js';
 
 /** Writes the records of a task's outboxes to users' topics. */
 export class Publisher {
@@ -19,9 +13,11 @@ export class Publisher {
   private unfinished:
     | { commit: number; records: readonly Append[]; unsent: readonly Append[] }
     | undefined;
-  private sliceRecords = FIRST_SLICE.records;
+  private readonly sizer: SliceSizer;
 
-  constructor(private readonly head: Head) {}
+  constructor(private readonly head: Head) {
+    this.sizer = new SliceSizer(head.environment.tuning.lease);
+  }
 
   /**
    * Without transactions, records go a slice at a time under `guard`, and a second call goes on
@@ -55,23 +51,24 @@ export class Publisher {
     this.unfinished = undefined;
   }
 
-  /** Returns what is left. Slices grow while the log is quick, and shrink when it is slow. */
+  /** Returns what is left. */
   private async sendSlice(records: readonly Append[], signal: AbortSignal): Promise<Append[]> {
-    const { log, runtime, tuning } = this.head.environment;
-    const limit = { bytes: FIRST_SLICE.bytes, records: this.sliceRecords };
-    const { slice, rest, count } = firstSlice(records, limit);
+    const { log, runtime } = this.head.environment;
     const began = runtime.now();
+    const { slice, rest, size } = firstSlice(records, this.sizer.limitAt(began));
     try {
       await log.append(slice, signal);
       return rest;
     } catch (error) {
       if (error instanceof RecordRefused) error.unsent = [...(error.unsent ?? slice), ...rest];
-      throw error;
+      throw signal.aborted && error === signal.reason ? tooSlow(slice) : error;
     } finally {
-      const slowness = (runtime.now() - began) / (tuning.lease * QUICK);
-      if (slowness < 1) this.sliceRecords = Math.max(this.sliceRecords, 2 * count);
-      else if (slowness > SHRINKAGE)
-        this.sliceRecords = Math.max(Math.ceil(limit.records / SHRINKAGE), LEAST_RECORDS);
+      this.sizer.sent(size, began, runtime.now());
     }
   }
+}
+
+function tooSlow([first]: readonly Append[]): HeadraceError {
+  const message = `The broker did not take records for "${first!.topic}" in time. They will be sent again. If this lasts, check the broker, and raise its quota or add throughput units.`;
+  return new HeadraceError('outage', 'OUTPUT_SLOW', message);
 }
