@@ -243,8 +243,11 @@ export class FunctionsHost {
   }
 
   private broker(): KafkaLog {
-    const { brokerList } = this.triggerOf(this.named('kafkaTrigger')[0]);
-    this.kafka ??= new KafkaLog({ brokers: brokerList.split(',') });
+    const { brokerList, username, password } = this.triggerOf(this.named('kafkaTrigger')[0]);
+    this.kafka ??= new KafkaLog({
+      brokers: brokerList.split(','),
+      sasl: password ? { mechanism: 'plain', username, password } : undefined,
+    });
     return this.kafka;
   }
 

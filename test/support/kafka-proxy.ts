@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { API_KEYS } from '../../shared/adapters/kafka/protocol/kafkajs.js';
+import { onMessage, readdressed } from './kafka-wire.js';
 
 /** Stands between a client and a loopback broker until the test ends, and loses messages on demand. */
 export async function kafkaProxy(broker: string) {
@@ -24,10 +25,7 @@ export async function kafkaProxy(broker: string) {
     });
     onMessage(upstream, (reply) => {
       if (apiKey === toLose[0]) return void [toLose.shift(), client.destroy()];
-      // The broker names its own address, which would lead the client around the proxy.
-      const at = reply.indexOf(wireAddress(brokerPort));
-      if (at >= 0) wireAddress(port).copy(reply, at);
-      client.write(reply);
+      client.write(readdressed(reply, broker, `127.0.0.1:${port}`));
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -52,20 +50,4 @@ function successFor(request: Buffer): Buffer {
   reply.writeInt32BE(reply.length - 4);
   request.copy(reply, 4, 8, 12);
   return reply;
-}
-
-function wireAddress(port: number): Buffer {
-  return Buffer.concat([Buffer.from('127.0.0.1'), Buffer.from([0, 0, port >> 8, port & 0xff])]);
-}
-
-function onMessage(socket: Socket, handle: (message: Buffer) => void): void {
-  let pending = Buffer.alloc(0);
-  socket.on('data', (chunk) => {
-    pending = Buffer.concat([pending, chunk]);
-    while (pending.length >= 4 && pending.length >= 4 + pending.readInt32BE()) {
-      const size = 4 + pending.readInt32BE();
-      handle(pending.subarray(0, size));
-      pending = pending.subarray(size);
-    }
-  });
 }
