@@ -62,7 +62,7 @@ export const OPERATIONS: Mutations = {
   },
   "Refuse another deployment's claim": {
     only: /intruder/,
-    edits: [['engine/control/ownership.ts', 'throw claimedByOther(plan, location, claim);', ';']],
+    edits: [['engine/control/ownership.ts', 'throw claimedByOther(plan, site, claim);', ';']],
   },
   'Of the claims made on one view, only the first counts': {
     only: /intruder at the start/,
