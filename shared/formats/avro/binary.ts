@@ -19,6 +19,19 @@ export function placeOf(name: string): number {
   return Number(name.slice(1));
 }
 
+/** The library's cursor over bytes. */
+interface Tap {
+  readLong(): number;
+}
+
+interface Readable {
+  _read(tap: Tap): unknown;
+}
+
+export interface StoredMap {
+  readonly entries: readonly { readonly key: string; readonly value: unknown }[];
+}
+
 /**
  * Avro's binary encoding of one schema. In a _stored_ value, fields and symbols go by `placeName`,
  * unions are wrapped, and logical types are left as they are written.
@@ -31,21 +44,25 @@ export class AvroBinary {
 
   constructor(schema: AvroType) {
     const { budget } = this;
-    /** The library believes any length that it reads, so a few bad bytes could fill the memory. */
-    class Member extends avsc.types.LogicalType {
-      override _fromValue(value: unknown): unknown {
-        if (budget.members-- < 0) throw new Error('truncated buffer');
-        return value;
-      }
-
-      override _toValue(value: unknown): unknown {
-        return value;
+    /** The library makes room for any length that it reads, so a few bad bytes could fill the memory. */
+    class BoundedArray extends avsc.types.ArrayType {
+      _read(tap: Tap): unknown[] {
+        const items: unknown[] = [];
+        for (let count = tap.readLong(); count; count = tap.readLong()) {
+          // A negative count is followed by the block's size in bytes.
+          if (count < 0) tap.readLong();
+          budget.members -= Math.abs(count);
+          if (budget.members < 0) throw new Error('truncated buffer');
+          for (let left = Math.abs(count); left > 0; left--)
+            items.push((this.itemsType as unknown as Readable)._read(tap));
+        }
+        return items;
       }
     }
     const typeHook = (node: unknown, options: object): Type | undefined => {
       if (node === 'long') return exactLong();
-      const { member } = node as { member?: Schema };
-      return member ? new Member(avsc.Type.forSchema(member, options)) : undefined;
+      const isArray = (node as Fields).type === 'array';
+      return isArray ? new BoundedArray(node as Schema, options) : undefined;
     };
     const options = { typeHook, wrapUnions: true, omitRecordMethods: true };
     this.type = avsc.Type.forSchema(this.describe(schema) as Schema, options);
@@ -80,10 +97,8 @@ export class AvroBinary {
 
   private describe(type: AvroType): unknown {
     if (type.kind === 'union') return type.branches.map((branch) => this.describe(branch));
-    if ('members' in type) {
-      const member = { member: this.describe(type.members) };
-      return { type: type.kind, [type.kind === 'map' ? 'values' : 'items']: member };
-    }
+    if (type.kind === 'array') return { type: 'array', items: this.describe(type.members) };
+    if (type.kind === 'map') return this.describeMap(type, type.members);
     if (!('name' in type) || this.names.has(type)) return this.nameOf(type);
     const head = { type: type.kind, name: placeName(this.names.size) };
     this.names.set(type, head.name);
@@ -95,6 +110,18 @@ export class AvroBinary {
       type: this.describe(field.type),
     }));
     return { ...head, fields };
+  }
+
+  /** The library's own maps lose the key `__proto__`. A record around an array has the same bytes. */
+  private describeMap(map: AvroType, values: AvroType): unknown {
+    const name = placeName(this.names.size);
+    this.names.set(map, name);
+    const fields = [
+      { name: 'key', type: 'string' },
+      { name: 'value', type: this.describe(values) },
+    ];
+    const items = { type: 'record', name: `${name}Entry`, fields };
+    return { type: 'record', name, fields: [{ name: 'entries', type: { type: 'array', items } }] };
   }
 }
 

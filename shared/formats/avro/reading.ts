@@ -1,7 +1,7 @@
 import { type Fields, within } from '../debezium/readers.js';
-import { checkDepth, mapValues } from '../members.js';
+import { checkDepth } from '../members.js';
 import { shortestFloat } from '../numbers.js';
-import { type AvroBinary, placeName, placeOf } from './binary.js';
+import { type AvroBinary, placeName, placeOf, type StoredMap } from './binary.js';
 import type { AvroType, UnionType } from './schema.js';
 import { BRANCH_FIELD, needsBranchField } from './unions.js';
 
@@ -43,7 +43,12 @@ export function viewer(
       case 'array':
         return (stored as unknown[]).map((item) => show(type.members, item, depth + 1));
       case 'map':
-        return mapValues(stored as Fields, (value) => show(type.members, value, depth + 1));
+        return Object.fromEntries(
+          (stored as StoredMap).entries.map(({ key, value }) => [
+            key,
+            show(type.members, value, depth + 1),
+          ]),
+        );
       case 'record': {
         const record: Fields = {};
         type.fields.forEach(({ name, type: of }, place) => {

@@ -2,7 +2,7 @@ import { Refusal } from '../../errors.js';
 import { FieldRefusal, type Fields, within } from '../debezium/readers.js';
 import { checkDepth, hasFields, mapValues, ownField } from '../members.js';
 import { fitsFloat, fitsInteger, shortestFloat } from '../numbers.js';
-import { type AvroBinary, placeName } from './binary.js';
+import { type AvroBinary, placeName, type StoredMap } from './binary.js';
 import type { AvroType, RecordType, UnionType } from './schema.js';
 import { BRANCH_FIELD, branchesNamed, isRecordType, needsBranchField } from './unions.js';
 
@@ -16,14 +16,23 @@ export class AvroWriter {
     if (type.kind === 'record' && hasFields(value)) return this.record(type, value, depth);
     if (type.kind === 'array' && Array.isArray(value))
       return Array.from(value, (item) => this.stored(type.members, item, depth + 1));
-    if (type.kind === 'map' && hasFields(value))
-      return mapValues(value, (member) => this.stored(type.members, member, depth + 1));
+    if (type.kind === 'map' && hasFields(value)) return this.map(type.members, value, depth);
     const leaf = storedLeaf(type, type.conversion ? type.conversion.write(value) : value);
     if (leaf !== undefined) return leaf;
     throw new Refusal(
       'invalid',
       value === undefined ? 'is missing' : `is not an Avro ${type.kind}`,
     );
+  }
+
+  private map(values: AvroType, map: Fields, depth: number): StoredMap {
+    const entries = Object.entries(map);
+    return {
+      entries: entries.map(([key, value]) => ({
+        key,
+        value: this.stored(values, value, depth + 1),
+      })),
+    };
   }
 
   private record({ fields }: RecordType, record: Fields, depth: number): Fields {

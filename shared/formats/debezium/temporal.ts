@@ -6,7 +6,8 @@ export type Unit = 3 | 6 | 9;
 type Ticks = number | bigint;
 
 const TICKS_PER_SECOND = { 3: 1_000n, 6: 1_000_000n, 9: 1_000_000_000n };
-const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?$/;
+const DATE_TIME =
+  /^(\d{4}|[+-]\d{4,9})-(\d\d)-(\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?$/;
 const TIME = /^(-?)(\d{2,3}):([0-5]\d):([0-5]\d)(?:\.(\d+))?$/;
 
 /** The calendar repeats after these, which lets `Date` serve for years beyond its own. */
@@ -59,13 +60,16 @@ export function timeText(ticks: Ticks, unit: Unit, decimals?: number): string {
 
 /** The inverse of `dateTimeText`. Text with no offset is read as UTC. */
 export function dateTimeTicks(text: string, unit: Unit): bigint {
-  const [, date, time = '00:00:00', fraction, offset = 'Z'] = DATE_TIME.exec(text) ?? [];
-  const ms = Date.parse(`${date}T${time}${offset}`);
-  // Date.parse takes the 30th of February for a day in March.
-  if (Number.isNaN(ms) || dateText(Date.parse(date!) / MS_PER_DAY) !== date) {
+  const [, year, month, day, time = '00:00:00', fraction, offset = 'Z'] =
+    DATE_TIME.exec(text) ?? [];
+  const days = daysOf(Number(year), Number(month), Number(day));
+  const ms = Date.parse(`1970-01-01T${time}${offset}`);
+  // The 30th of February has become a day in March.
+  if (Number.isNaN(days + ms) || !dateText(days).endsWith(`-${month}-${day}`)) {
     throw new Refusal('invalid', 'is not a date such as 2024-02-29 or 2024-02-29T13:45:10Z');
   }
-  return BigInt(ms / 1_000) * TICKS_PER_SECOND[unit] + fractionTicks(fraction, unit);
+  const seconds = BigInt(days) * 86_400n + BigInt(ms / 1_000);
+  return seconds * TICKS_PER_SECOND[unit] + fractionTicks(fraction, unit);
 }
 
 /** The inverse of `timeText`. */

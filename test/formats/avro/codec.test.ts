@@ -24,6 +24,8 @@ test.each([
   [money, '1.28', '040080'],
   [{ ...money, type: 'fixed', name: 'Money', size: 3 }, '-0.01', 'ffffff'],
   [logical('int', 'date'), '2024-02-29', long(19782)],
+  [logical('int', 'date'), '+5881580-07-11', long(2 ** 31 - 1)],
+  [logical('long', 'timestamp-millis'), '-0001-12-31T23:59:59.999Z', long(-62167219200001)],
   [logical('int', 'time-millis'), '13:45:10.001', long(49510001)],
   [logical('long', 'timestamp-millis'), '1969-12-31T23:59:59.999Z', long(-1)],
   [logical('long', 'timestamp-micros'), '2024-02-29T13:45:10.123456Z', long(1709214310123456)],
@@ -35,6 +37,16 @@ test.each([
   [{ type: 'array', items: ['null', money] }, [null, '0.01'], '040002020100'],
   [{ type: 'map', values: record({ n: 'long' }) }, { a: { n: 1 } }, '0202610200'],
   [[record({ a: 'int' }, 'A'), record({ b: 'int' }, 'x.B')], { b: 1 }, '0202'],
+  [
+    [
+      { type: 'array', items: 'int' },
+      { type: 'map', values: 'int' },
+    ],
+    { a: 1 },
+    '020202610200',
+  ],
+  ['float', 0.1, 'cdcccc3d'],
+  [[record({ a: 'int' }, 'A'), record({ a: 'int' }, 'x.B')], { $type: 'x.B', a: 1 }, '0202'],
   [chain, { next: { next: null } }, '0200'],
   [record({ kids: { type: 'array', items: 'Row' } }), { kids: [{ kids: [] }] }, '020000'],
 ])('%j is written and read exactly', (schema, value, hex) => {
