@@ -20,7 +20,7 @@ it.each([
   [doris, 'debezium.schema.evolution', 'basic'],
   [doris, 'database.time_zone', 'Asia/Shanghai'],
   [doris, 'buffer.flush.time', 'soon'],
-  [doris, 'value.converter', 'io.confluent.connect.protobuf.ProtobufConverter'],
+  [doris, 'value.converter', 'com.example.XmlConverter'],
   [doris, 'consumer.override.auto.offset.reset', 'latest'],
   [doris, 'errors.deadletterqueue.topic.name', 'rows'],
   [doris, 'connector.class', 'io.confluent.connect.jdbc.JdbcSinkConnector'],

@@ -30,6 +30,26 @@ async function cached(name: string, content: string, build: (dir: string) => Pro
   return target;
 }
 
+async function maven(cwd: string, goal: string, options: readonly string[]): Promise<void> {
+  const plugin = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1';
+  const env = {
+    ...process.env,
+    MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ''} ${QUICK_JVM.join(' ')}`,
+  };
+  await run('mvn', ['-B', '-q', `${plugin}:${goal}`, ...options], { cwd, env }).catch((error) => {
+    throw new Error(`Maven could not resolve ${basename(cwd)}: ${error.stdout || error.message}`);
+  });
+}
+
+/** The path of one file, by `group:artifact:version:type:classifier`. */
+export async function artifact(coordinate: string): Promise<string> {
+  const [, name = '', version, type, classifier] = coordinate.split(':');
+  const dir = await cached(name, coordinate, (cwd) =>
+    maven(cwd, 'copy', [`-Dartifact=${coordinate}`, '-DoutputDirectory=.']),
+  );
+  return join(dir, `${name}-${version}-${classifier}.${type}`);
+}
+
 /** The classpath of `group:artifact:version` coordinates and all that they need to run. */
 export async function jars(name: string, coordinates: readonly string[]): Promise<string> {
   const dependencies = coordinates.map((coordinate) => {
@@ -41,15 +61,7 @@ export async function jars(name: string, coordinates: readonly string[]): Promis
     <dependencies>${dependencies.join('')}</dependencies></project>`;
   const dir = await cached(name, pom, async (cwd) => {
     await writeFile(join(cwd, 'pom.xml'), pom);
-    const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies';
-    const options = ['-DoutputDirectory=libs', '-DincludeScope=runtime'];
-    const env = {
-      ...process.env,
-      MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ''} ${QUICK_JVM.join(' ')}`,
-    };
-    await run('mvn', ['-B', '-q', goal, ...options], { cwd, env }).catch((error) => {
-      throw new Error(`Maven could not resolve ${name}: ${error.stdout || error.message}`);
-    });
+    await maven(cwd, 'copy-dependencies', ['-DoutputDirectory=libs', '-DincludeScope=runtime']);
   });
   return join(dir, 'libs', '*');
 }

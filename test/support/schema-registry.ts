@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 
-/** A stand-in for a Confluent-style schema registry, on loopback. */
+/** A stand-in for a Confluent-style schema registry, on loopback, for logins and faults. */
 export async function startSchemaRegistry({ username = '', password = '' } = {}) {
   const authorization = `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
   const schemas = [];

@@ -5,10 +5,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
-/** Runs a server until the test ends, in a folder of its own. `stopWith` is the signal that ends it. */
+export interface ServerOptions extends SpawnOptions {
+  /** The signal that ends it. */
+  readonly stopWith?: NodeJS.Signals;
+  /** Is given the function that stops it. Default: it runs until the test ends. */
+  readonly until?: (stop: () => Promise<void>) => void;
+}
+
+/** Runs a server in a folder of its own. */
 export async function startServer(
   commandIn: (dir: string) => Promise<string[]>,
-  { stopWith = 'SIGKILL', ...options }: SpawnOptions & { stopWith?: NodeJS.Signals } = {},
+  { stopWith = 'SIGKILL', until = onTestFinished, ...options }: ServerOptions = {},
 ) {
   const dir = await mkdtemp(join(tmpdir(), 'headrace-cdc-'));
   const [program, ...args] = await commandIn(dir);
@@ -18,7 +25,7 @@ export async function startServer(
     stream.on('data', (text) => {
       server.output = server.output.slice(-8000) + text;
     });
-  onTestFinished(async () => {
+  until(async () => {
     if (child.kill(stopWith)) await once(child, 'exit');
     await rm(dir, { recursive: true, force: true });
   });

@@ -12,6 +12,7 @@ const order = (...fields) => ({
 });
 const framed = (id, hex) => Buffer.from(`00${id.toString(16).padStart(8, '0')}${hex}`, 'hex');
 
+// What a real registry can show is in test/integration/formats.
 let registry: Awaited<ReturnType<typeof startSchemaRegistry>>;
 beforeEach(async () => {
   registry = await startSchemaRegistry(login);
@@ -34,41 +35,6 @@ test('each record is read by its own schema, which is fetched once', async () =>
   expect(registry.requests).toHaveLength(2);
   const keys = [first, Buffer.from('k1'), Buffer.from('{"id":2}')];
   expect(keys.map(format.decodeKey)).toEqual([{ id: 1 }, 'k1', { id: 2 }]);
-});
-
-test("a given schema is registered, and otherwise the subject's latest is used", async () => {
-  registry.register('orders-value', '"string"');
-  for (const format of [open({ schema: order() }), open()]) {
-    await format.prepareToEncode('orders');
-    expect(format.encode({ id: 1 }, 'orders')).toEqual(framed(2, '02'));
-  }
-  await expect(open().prepareToEncode('other')).rejects.toThrow('no subject "other-value"');
-  await expect(open({ schema: { type: 'nope' } }).prepareToEncode('x')).rejects.toThrow(
-    'not valid',
-  );
-});
-
-test('references are followed, also when two lead to one', async () => {
-  const to = (...subjects) => ({
-    references: subjects.map((subject) => ({ subject, version: 1 })),
-  });
-  registry.register('size', { type: 'enum', name: 'shop.Size', symbols: ['S', 'L'] });
-  const item = { type: 'record', name: 'shop.Item', fields: [{ name: 'size', type: 'Size' }] };
-  registry.register('item', item, to('size'));
-  const schema = order({ name: 'item', type: 'shop.Item' }, { name: 'box', type: 'shop.Size' });
-  const bytes = framed(registry.register('orders-value', schema, to('item', 'size')), '020200');
-  const format = open();
-  await format.prepareToDecode([bytes]);
-  expect(format.decode(bytes)).toEqual({ id: 1, item: { size: 'L' }, box: 'S' });
-});
-
-test('an unknown id, another kind of schema and bad bytes are refused', async () => {
-  const id = registry.register('orders-value', order());
-  const proto = registry.register('other-value', 'message A {}', { schemaType: 'PROTOBUF' });
-  const bad = [framed(99, '02'), framed(proto, '00'), framed(id, ''), Buffer.from('{"id":1}')];
-  const format = open();
-  await format.prepareToDecode(bad);
-  for (const bytes of bad) expect(() => format.decode(bytes)).toThrow(Refusal);
 });
 
 test.each([500, 429, 404, 401])('HTTP %i is an outage, and the retry succeeds', async (status) => {
