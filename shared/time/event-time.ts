@@ -10,6 +10,13 @@ export const START_OF_TIME = -Number.MAX_SAFE_INTEGER;
 /** The clock that closes every window. */
 export const END_OF_TIME = Number.MAX_SAFE_INTEGER;
 
+const YEAR = 365 * 86_400_000;
+
+/** Where a clock that was never set stands, and where seconds land if they are read as milliseconds. */
+export function isNear1970(time: number): boolean {
+  return Math.abs(time) < YEAR;
+}
+
 export const TIME_UNITS = ['s', 'ms', 'us', 'ns'] as const;
 export type TimeUnit = (typeof TIME_UNITS)[number];
 

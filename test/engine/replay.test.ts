@@ -18,7 +18,7 @@ import {
 } from '../../shared/index.js';
 import { listLetters } from '../../shared/query/letters.js';
 import { amounts, pairs } from './apps.js';
-import { crashAfter, START, World } from './world.js';
+import { crashAfter, World } from './world.js';
 
 const out = topic('out', z.unknown());
 const other = topic('other', z.unknown());
@@ -165,7 +165,8 @@ describe('a replay', () => {
     const world = await World.of(build(broken));
     await world.send('amounts', pairs('a:13 b:26'));
     await world.send('amounts', pairs('a:1'));
-    await world.send('amounts', [{ key: 'c', value: 100, time: START + 120_000 }]);
+    world.now += 120_000;
+    await world.send('amounts', [{ key: 'c', value: 100 }]);
     await world.deploy(build(fixed));
     expect(await outcomes(world)).toEqual(['kept', 'replayed']);
     expect(await world.store('sums')).toEqual({ all: 140 });
@@ -205,7 +206,8 @@ describe('a replay', () => {
           .aggregate('n', count()),
       'a:13',
     );
-    await world.send('amounts', [{ key: 'a', value: 1, time: START + 120_000 }]);
+    world.now += 120_000;
+    await world.send('amounts', [{ key: 'a', value: 1 }]);
     expect(await outcomes(world)).toEqual(['failed']);
     expect(await world.letters()).toMatchObject([{ reason: 'late' }]);
   });

@@ -1,6 +1,6 @@
 import { reach } from '../../plan/find.js';
 import type { Plan, Stage } from '../../plan/plan.js';
-import { END_OF_TIME, START_OF_TIME } from '../../time/event-time.js';
+import { END_OF_TIME, isNear1970, START_OF_TIME } from '../../time/event-time.js';
 import type { TaskState } from '../task/state.js';
 
 /** A source task, as the timer found it. */
@@ -33,9 +33,15 @@ export function peersOf(plan: Plan, source: Stage): Set<string> {
   return new Set(feeding.filter(isComparable).map(({ name }) => name));
 }
 
+/** Whether the last records that a source read gave no usable time. */
+export function isTimeless({ timeAt, inputAt }: Readonly<TaskState>): boolean {
+  return timeAt !== undefined && timeAt < inputAt;
+}
+
 /**
- * A source with nothing to read must not hold every window open. Once idle, it follows the slowest
- * of its peers that are busy, or the furthest if none is.
+ * A source that gives no time must not hold every window open. Once idle, it follows the slowest
+ * of its peers that are busy, or the furthest if none is. One that is timeless may never be caught
+ * up, so its unread records are taken for more of the same.
  */
 export function follow(
   task: SourceView,
@@ -44,13 +50,19 @@ export function follow(
   idleAfter: number,
 ): Following {
   const { stage, state } = task;
-  if (!task.isCaughtUp || stage.horizon === undefined || state.mark >= END_OF_TIME)
+  const hasUnreadTime = (peer: SourceView): boolean => !peer.isCaughtUp && !isTimeless(peer.state);
+  if (hasUnreadTime(task) || stage.horizon === undefined || state.mark >= END_OF_TIME)
     return { clock: state.mark, due: undefined };
   const { closeAfterIdle } = stage.source!.topic;
   const running = peers.filter((peer) => peer.state.mark < END_OF_TIME);
+  const isAllNear1970 = running.every(
+    ({ state: { readClock } }) => readClock === START_OF_TIME || isNear1970(readClock),
+  );
+  const quietSince = ({ state: { timeAt, inputAt, readClock } }: SourceView): number =>
+    isAllNear1970 && isNear1970(readClock) ? inputAt : (timeAt ?? inputAt);
   const idleAt = (peer: SourceView): number =>
-    peer.state.inputAt + Math.min(idleAfter, peer.stage.source!.topic.closeAfterIdle ?? idleAfter);
-  const busy = running.filter((peer) => !peer.isCaughtUp || now < idleAt(peer));
+    quietSince(peer) + Math.min(idleAfter, peer.stage.source!.topic.closeAfterIdle ?? idleAfter);
+  const busy = running.filter((peer) => hasUnreadTime(peer) || now < idleAt(peer));
   const clocks = (busy.length > 0 ? busy : running).map((peer) => peer.state.mark);
   let clock =
     now < idleAt(task)
@@ -67,7 +79,7 @@ export function follow(
     newest > START_OF_TIME &&
     state.mark <= newest + stage.horizon
   ) {
-    const closesAt = state.inputAt + closeAfterIdle;
+    const closesAt = quietSince(task) + closeAfterIdle;
     if (now >= closesAt) clock = Math.max(clock, now);
     due = Math.min(due ?? closesAt, closesAt);
   }

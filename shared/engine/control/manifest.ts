@@ -2,6 +2,7 @@ import { HeadraceError } from '../../errors.js';
 import type { Stage } from '../../plan/plan.js';
 import type { Environment } from '../environment.js';
 import { Superseded, stop } from '../task/signals.js';
+import type { FastRun } from '../task/state.js';
 import { holdClaim, type Place, refuseOthers } from './ownership.js';
 import { refuseIncompatible, sinkOf } from './plan-check.js';
 
@@ -20,6 +21,8 @@ export interface StageRecord {
   readonly isRepartitioned: boolean;
   /** For a topic that the app writes too: what lies before these offsets, a rebuild wrote again. */
   readonly floors?: readonly number[] | undefined;
+  /** By partition: what earlier epochs saw of timestamps that were ahead of the wall clock. */
+  readonly fastRuns?: Readonly<Record<number, readonly FastRun[]>> | undefined;
   /** Stores that a rebuild took out of this epoch. Their keys can never be written again. */
   readonly droppedStores?: readonly string[] | undefined;
   /** The sink that it writes, if that is named after its place. Two places can give one name. */

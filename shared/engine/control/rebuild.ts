@@ -68,8 +68,7 @@ async function begin(environment: Environment, options: RebuildOptions): Promise
   const declared = await declare(environment, options);
   return advance(environment, declared, 'retiring', async (current) => {
     // Retired under the version that the swap replaces, so no partition added meanwhile escapes.
-    await retire(environment, current, options.report);
-    return nextManifest(environment, current);
+    return nextManifest(environment, current, await retire(environment, current, options.report));
   });
 }
 

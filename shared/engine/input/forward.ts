@@ -12,6 +12,7 @@ import type { Head, TaskVersion } from '../task/head.js';
 import { copyOf, type TaskState } from '../task/state.js';
 import type { Change } from '../task/task.js';
 import { advance, type Unread } from './position.js';
+import { moveClock } from './source-clock.js';
 
 interface Load {
   readonly state: TaskState;
@@ -75,8 +76,7 @@ async function gather(
     state.records += page.records.length;
     advance(state, page, runtime.now());
   }
-  state.readClock = Math.max(state.readClock, state.last!.timestamp);
-  state.mark = Math.max(state.mark, state.readClock);
+  moveClock(state, state.last!.timestamp, state.inputAt, state.inputAt);
   const lines = isLoad() ? writer.finish() : undefined;
   const { changes } = head.stage.source!.topic.format;
   if (!lines || changes?.mayLackValues(unread.records[0]!.key, lines.bytes)) return undefined;

@@ -9,6 +9,7 @@ import { isRepeat } from '../output/record-ids.js';
 import type { Batch } from '../task/batch.js';
 import { withWholeRows } from './changes/whole-rows.js';
 import { advance, firstOf, type Unread } from './position.js';
+import { moveClock, writtenBy } from './source-clock.js';
 
 /**
  * Rows pass through the steps in parts this large, so that they stay in the processor's cache. If
@@ -17,9 +18,6 @@ import { advance, firstOf, type Unread } from './position.js';
 const PART = 96;
 /** A step that fetches what its rows name makes a round trip for each part. */
 const PARTS_PER_FETCH = 20;
-
-/** A record further ahead of the wall clock than this is taken to have a wrong time. */
-const MAX_SKEW = 5 * 60_000;
 
 /**
  * Reads a user's topic: drops repeats, decodes, and moves the task's clock. Steps can make records
@@ -34,9 +32,12 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
   const isChangeData = batch.stage.source!.topic.format.changes !== undefined;
   const part = fetches ? PART * PARTS_PER_FETCH : PART;
   let order = 0;
+  state.timeAt ??= state.inputAt;
   for (let page: Unread | undefined = unread; page; ) {
     const { records } = page;
     await prepareToDecode(batch.stage.source!.topic, records);
+    // A later page may have been written since the batch began.
+    const now = batch.deployment.environment.runtime.now();
     let taken = 0;
     while (taken < records.length && !outbox.isFull) {
       const rows: Row[] = [];
@@ -47,7 +48,7 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
           fresh.push(record);
       }
       for (const record of isChangeData ? await withWholeRows(batch, fresh) : fresh) {
-        const row = readRow(batch, record, order++);
+        const row = readRow(batch, record, order++, now);
         if (row) rows.push(row);
       }
       await flow.push(new Map([[0, rows]]));
@@ -60,10 +61,16 @@ export async function takeRecords(batch: Batch, unread: Unread): Promise<Flow> {
 }
 
 /** Undefined for a record that is skipped, or that has become a dead letter. */
-export function readRow(batch: Batch, record: LogRecord, order: number): Row | undefined {
+export function readRow(
+  batch: Batch,
+  record: LogRecord,
+  order: number,
+  now = batch.now,
+): Row | undefined {
   const { state, home, stage } = batch;
   const { topic, changes } = stage.source!;
   if (!changes && isTombstone(record)) return undefined;
+  const written = writtenBy(state, record, now);
   const origin = {
     topic: home.topic,
     partition: home.partition,
@@ -77,12 +84,7 @@ export function readRow(batch: Batch, record: LogRecord, order: number): Row | u
     const { key, value, time } = decodeRecord(topic, record);
     if (value === null && !changes) return undefined;
     // A tombstone has only the time at which it was published, and its source may be far behind.
-    if (time > state.readClock && !(topic.format.changes && isTombstone(record))) {
-      const limit = Math.max(record.timestamp, batch.now);
-      if (time <= limit + MAX_SKEW)
-        state.readClock = Math.max(state.readClock, Math.min(time, limit));
-      state.mark = Math.max(state.mark, state.readClock);
-    }
+    if (!(topic.format.changes && isTombstone(record))) moveClock(state, time, written, now);
     const row = new Row(key, value, time, state.mark, origin);
     if (record.headers.length > 0) row.headers = usersHeaders(record.headers);
     return row;

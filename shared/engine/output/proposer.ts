@@ -101,8 +101,14 @@ export class Proposer {
 }
 
 function advanceOf(state: Readonly<TaskState>): Advance {
-  const { position, last, mark, readClock, repeats, serial, inputAt, records } = state;
-  return { position, ...(last && { last }), mark, readClock, repeats, serial, inputAt, records };
+  const { position, mark, readClock, repeats, serial, inputAt, records } = state;
+  const { last, fastRuns, timeAt } = state;
+  return {
+    ...{ position, mark, readClock, repeats, serial, inputAt, records },
+    ...(last && { last }),
+    ...(fastRuns && { fastRuns }),
+    ...(timeAt !== undefined && { timeAt }),
+  };
 }
 
 function onlyAdvances(before: Readonly<TaskState>, after: Readonly<TaskState>): boolean {

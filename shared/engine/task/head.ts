@@ -29,10 +29,10 @@ export class Head {
     readonly partition: number,
   ) {
     const { plan, documents, cache, runtime, tuning } = environment;
-    const { epoch, starts, createdAt } = manifest.stages[stage.name]!;
+    const { epoch, starts, createdAt, fastRuns } = manifest.stages[stage.name]!;
     this.epoch = epoch;
     this.sizer = new BatchSizer(tuning);
-    this.initial = initialState(starts[partition]!, createdAt);
+    this.initial = initialState(starts[partition]!, createdAt, fastRuns?.[partition]);
     this.documentPartition = statePartition(plan.app, stage.name, epoch, partition);
     this.shard = new Shard({
       documents,

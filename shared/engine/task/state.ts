@@ -23,7 +23,16 @@ export interface Ticket {
 /** What reading input changes, when nothing comes of it but records for topics. */
 export type Advance = Pick<
   TaskState,
-  'position' | 'last' | 'mark' | 'readClock' | 'repeats' | 'serial' | 'inputAt' | 'records'
+  | 'position'
+  | 'last'
+  | 'mark'
+  | 'readClock'
+  | 'fastRuns'
+  | 'repeats'
+  | 'serial'
+  | 'inputAt'
+  | 'timeAt'
+  | 'records'
 >;
 
 /** A batch whose records are only in its writer's memory. It counts if the broker has taken them. */
@@ -36,6 +45,9 @@ export type ByTask = Record<string, (number | null)[]>;
 
 /** The numbers from `first` to `last`, both included. */
 export type Run = readonly [first: number, last: number];
+
+/** Offsets whose timestamps were up to `lead` ahead of the wall clock when they were first read. */
+export type FastRun = readonly [first: number, last: number, lead: number];
 
 /** The `due` of work that should go on at once. */
 export const AT_ONCE = 0;
@@ -59,6 +71,8 @@ export interface TaskState {
   mark: number;
   /** How far records alone have moved a source's clock. */
   readClock: number;
+  /** Ascending, and never empty. A rebuild hands them on to the next epoch. */
+  fastRuns?: readonly FastRun[];
   /** The highest `headrace-id` number read from each writer. */
   repeats: Record<string, number>;
   /** The last message number, and the last mark, from each sender and to each receiver. */
@@ -77,6 +91,8 @@ export interface TaskState {
   due?: number | undefined;
   halt?: Halt | undefined;
   inputAt: number;
+  /** When a source last read a record that gave a usable time. Default: `inputAt`. */
+  timeAt?: number;
   /** Never falls, whichever machine's clock wrote it. */
   committedAt: number;
   records: number;
@@ -87,8 +103,13 @@ export interface TaskState {
   replayed: readonly Run[];
 }
 
-export function initialState(position: number, createdAt: number): TaskState {
+export function initialState(
+  position: number,
+  createdAt: number,
+  fastRuns?: readonly FastRun[],
+): TaskState {
   return {
+    ...(fastRuns && { fastRuns }),
     plan: 0,
     position,
     mark: START_OF_TIME,

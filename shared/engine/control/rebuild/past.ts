@@ -8,10 +8,17 @@ import { Courier } from '../../output/courier.js';
 import { Proposer } from '../../output/proposer.js';
 import { Head, type TaskVersion } from '../../task/head.js';
 import { Fenced, Superseded } from '../../task/signals.js';
+import type { TaskState } from '../../task/state.js';
 import { type Manifest, recordOf } from '../manifest.js';
 
 const MAX_ATTEMPTS = 50;
 const RETIRED = { kind: 'retired' } as const;
+
+/** A task of an ended epoch, and its last state. */
+export interface Retired {
+  readonly head: Head;
+  readonly state: Readonly<TaskState>;
+}
 
 /**
  * Ends the epochs that a rebuild replaces. Heads that were never written are retired too, or a
@@ -21,7 +28,7 @@ export async function retire(
   environment: Environment,
   manifest: Manifest,
   report?: (line: string) => void,
-): Promise<void> {
+): Promise<Retired[]> {
   const { renewed, dropped } = manifest.rebuild!;
   const heads = headsOf(environment, manifest, [...renewed, ...dropped]);
   await eachHead(heads, (head, base) =>
@@ -44,6 +51,9 @@ export async function retire(
       );
     }
   });
+  return Promise.all(
+    heads.map(async (head) => ({ head, state: head.stateOf(await head.cached()) })),
+  );
 }
 
 /** Frees the blocks of the ended epochs. Their heads stay, to fence whoever has not heard. */

@@ -12,6 +12,7 @@ import {
 import { lossOf } from '../pause.js';
 import { differences } from '../plan-check.js';
 import { stagesIn } from '../scope.js';
+import type { Retired } from './past.js';
 
 type Request = Pick<RebuildRecord, 'pipeline' | 'from'>;
 
@@ -86,7 +87,11 @@ export async function missingInput(
 }
 
 /** The manifest in which the retired stages have their next epoch. */
-export async function nextManifest(environment: Environment, current: Manifest): Promise<Manifest> {
+export async function nextManifest(
+  environment: Environment,
+  current: Manifest,
+  retired: readonly Retired[] = [],
+): Promise<Manifest> {
   const { plan } = environment;
   const record = current.rebuild!;
   const stages = new Map(Object.entries(current.stages));
@@ -100,7 +105,10 @@ export async function nextManifest(environment: Environment, current: Manifest):
       stages.set(name, { ...old, droppedStores: [...(old.droppedStores ?? []), ...gone] });
   }
   for (const stage of plan.stages.filter(({ name }) => record.renewed.includes(name)))
-    stages.set(stage.name, await renewStage(environment, current, stage, record));
+    stages.set(stage.name, {
+      ...(await renewStage(environment, current, stage, record)),
+      fastRuns: await fastRunsOf(stage, retired),
+    });
   const stores = plan.stores.flatMap(({ name, stages: homes, shape }) => {
     if (homes.some((home) => record.renewed.includes(home)))
       return [[name, { stages: homes, shape, since: record.from }] as const];
@@ -148,6 +156,20 @@ async function renewStage(
     floors,
     isRepartitioned: hasGrown || same?.isRepartitioned === true,
   };
+}
+
+/** What the ended epoch saw of fast timestamps, unless its offsets now mean other records. */
+async function fastRunsOf(
+  stage: Stage,
+  retired: readonly Retired[],
+): Promise<StageRecord['fastRuns']> {
+  const entries = [];
+  for (const { head, state } of retired) {
+    if (head.stage.name !== stage.name || head.stage.topic !== stage.topic) continue;
+    if (state.fastRuns && (await lossOf(head, state)) !== 'TOPIC_RECREATED')
+      entries.push([head.partition, state.fastRuns]);
+  }
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** Whether the rebuild writes the stage's topic anew: all of the app's writers of it start over. */
