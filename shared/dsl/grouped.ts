@@ -45,6 +45,8 @@ export interface ProcessOptions<K, V, S, FromRecord, FromTimer> {
     | undefined;
   /** Deletes a key's state once event time is this far past its newest record. */
   readonly ttl?: Duration | undefined;
+  /** Holds records for this much event time, to handle them strictly in time order. An older one is late. */
+  readonly grace?: Duration | undefined;
 }
 
 interface Grouping {
@@ -143,9 +145,10 @@ export class Grouped<K, V> {
       onRecord: 'function!',
       onTimer: 'function',
       ttl: 'any',
+      grace: 'any',
     });
     const { scope, node, stage } = this.grouping;
-    const { initial, onRecord, onTimer, ttl } = options;
+    const { initial, onRecord, onTimer, ttl, grace } = options;
     const operation = {
       kind: 'process',
       store: name,
@@ -154,6 +157,7 @@ export class Grouped<K, V> {
       onRecord,
       onTimer,
       ttl: ttl === undefined ? undefined : toMs(ttl, 'ttl'),
+      grace: grace === undefined ? undefined : toMs(grace, 'grace'),
     } as OperationOf<'process'>;
     return new Stream(scope, scope.add(operation, scope.shuffle([node], stage, name)));
   }

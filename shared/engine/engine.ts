@@ -2,6 +2,7 @@ import { HeadraceError } from '../errors.js';
 import type { LogRecord } from '../formats/records.js';
 import { type Runtime, systemRuntime } from '../runtime.js';
 import { BlockCache } from '../state/cache.js';
+import { stayWithWaitingRows } from './control/due-work.js';
 import { openManifest } from './control/manifest.js';
 import { tick } from './control/timer.js';
 import { Deployment } from './deployment.js';
@@ -66,6 +67,14 @@ export class Engine {
   /** Commits one batch of what the log has for a task. */
   pull(stage: string, partition: number): Promise<Progress> {
     return this.withTask(stage, partition, pull);
+  }
+
+  /** For a host that runs a task only when it has input: sees through what the last batch left waiting. */
+  async stay(stage: string, partition: number): Promise<void> {
+    await this.withTask(stage, partition, async (deployment, task) => {
+      await stayWithWaitingRows(deployment, task);
+      return 'idle';
+    });
   }
 
   tick(): Promise<void> {

@@ -21,7 +21,7 @@ export class Flow {
 
   constructor(
     private readonly steps: readonly Step[],
-    private readonly context: BatchContext,
+    readonly context: BatchContext,
     private readonly refuse: Refuse,
   ) {}
 

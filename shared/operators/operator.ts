@@ -84,8 +84,6 @@ export interface BatchContext {
   readonly memos: Record<string, number | string>;
   /** The wall clock. */
   readonly now: number;
-  /** Behind a shuffle: how far event time will have come once this batch is done. */
-  readonly watermark: number;
   /** The origin of rows that time releases, rather than a record. */
   readonly timeOrigin: Origin;
   /** Whether sinks should write what they have buffered. */

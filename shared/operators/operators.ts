@@ -17,6 +17,7 @@ import { deduplicate } from './streams/deduplicate.js';
 import { enrich, lookup } from './streams/enrich.js';
 import { hold } from './streams/hold.js';
 import { Processor } from './streams/process.js';
+import { receive } from './streams/receive.js';
 import { setHeaders } from './streams/set-headers.js';
 import {
   arm,
@@ -43,7 +44,7 @@ type Factory<O> = (operation: O, context: StepContext) => Operator;
 
 const FACTORIES: { readonly [O in Operation as O['kind']]: Factory<O> } = {
   source: passThrough,
-  receive: passThrough,
+  receive,
   merge: passThrough,
   send,
   encode,

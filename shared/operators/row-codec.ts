@@ -3,6 +3,7 @@ import { decodeTime, encodeTime, TIME_LENGTH } from '../formats/keys.js';
 import type { Header } from '../formats/records.js';
 import { decodeValue, encodeValue } from '../formats/values.js';
 import { MAX_RECORD_BYTES } from '../limits.js';
+import { END_OF_TIME } from '../time/event-time.js';
 import type { Window } from '../time/windows.js';
 import { type Origin, type Place, Row } from './row.js';
 
@@ -44,6 +45,19 @@ export function idEnd(lines: string, start: number): number {
   return lines.indexOf('\t', start);
 }
 
+/** A line's time and clock, without the cost of its value. */
+export function timesOf(line: string): Pick<Row, 'time' | 'clock'> {
+  const timeAt = idEnd(line, 0) + 1;
+  const lagAt = timeAt + TIME_LENGTH + 1;
+  const time = decodeTime(line, timeAt);
+  // The lag from either end of time is too large to be exact.
+  return { time, clock: Math.min(time + lagIn(line, lagAt, fieldEnd(line, lagAt)), END_OF_TIME) };
+}
+
+function lagIn(line: string, from: number, to: number): number {
+  return wholeNumberIn(line, from, to) ?? Number(line.slice(from, to));
+}
+
 export function decodeRow(line: string, order: number, home?: Place): Row {
   const idLength = idEnd(line, 0);
   const tagAt = idLength + 1 + TIME_LENGTH;
@@ -52,7 +66,7 @@ export function decodeRow(line: string, order: number, home?: Place): Row {
   const extrasEnd = fieldEnd(line, originEnd + 1);
 
   const time = decodeTime(line, idLength + 1);
-  const lag = wholeNumberIn(line, tagAt + 1, lagEnd) ?? Number(line.slice(tagAt + 1, lagEnd));
+  const lag = lagIn(line, tagAt + 1, lagEnd);
   const valueText = line.slice(extrasEnd + 1);
   const origin = decodeOrigin(line, lagEnd + 1, originEnd, order, home);
   const row = new Row(

@@ -59,6 +59,13 @@ interface Matching {
 }
 
 /** What a step does. Each kind has one operator. */
+/** How the rows from a shuffle's senders are merged. By `clock`, each sender's own order is kept. */
+export interface Order {
+  readonly by: 'clock' | 'time';
+  /** Rows wait until the watermark is this far past them, and not only for unread input. */
+  readonly grace?: number;
+}
+
 export type Operation =
   // Into and out of a stage.
   | {
@@ -76,7 +83,12 @@ export type Operation =
       readonly channel: string;
       readonly by?: Callback;
     }
-  | { readonly kind: 'receive'; readonly stage: string; readonly channel: string }
+  | {
+      readonly kind: 'receive';
+      readonly stage: string;
+      readonly channel: string;
+      readonly order?: Order;
+    }
   | {
       readonly kind: 'encode';
       readonly topic: Topic;
@@ -172,6 +184,7 @@ export type Operation =
   | (Stateful & { readonly kind: 'deduplicate'; readonly by: Callback; readonly within: number })
   | (Stateful & {
       readonly kind: 'process';
+      readonly grace: number | undefined;
       readonly initial: () => unknown;
       readonly onRecord: (
         state: unknown,

@@ -88,7 +88,8 @@ export function horizonOf(operation: Operation): number | undefined {
     case 'table':
       return operation.history;
     case 'process':
-      return operation.onTimer ? Number.POSITIVE_INFINITY : operation.ttl;
+      if (operation.onTimer) return Number.POSITIVE_INFINITY;
+      return operation.grace === undefined ? operation.ttl : operation.grace + (operation.ttl ?? 0);
     case 'tableJoin':
       return operation.windows && 0;
     default:

@@ -1,9 +1,10 @@
+import { isTimeless } from '../engine/control/clocks.js';
 import { numberFor } from '../engine/task/state.js';
 import { groupBy } from '../maps.js';
 import { reach, stageNamed } from '../plan/find.js';
 import type { Plan, Stage } from '../plan/plan.js';
 import { horizonOf } from '../plan/stores.js';
-import { END_OF_TIME, START_OF_TIME } from '../time/event-time.js';
+import { END_OF_TIME, isNear1970, START_OF_TIME } from '../time/event-time.js';
 import { STALLED } from './failure.js';
 import type { Sighting, StageStatus, TaskStatus } from './status.js';
 import { formatTime } from './units.js';
@@ -42,15 +43,21 @@ export function holderOf(plan: Plan, stage: Stage, seen: Seen): Holder | undefin
   }
   const { partition, watermark } = task.status;
   const { name, topic } = current;
-  return { stage: name, topic, partition, watermark, ...explain(current, task.status) };
+  return { stage: name, topic, partition, watermark, ...explain(current, task) };
 }
 
-function explain(stage: Stage, task: TaskStatus): Pick<Holder, 'cause' | 'message'> {
-  const { partition, state, lag, watermark } = task;
+function explain(stage: Stage, task: Sighting): Pick<Holder, 'cause' | 'message'> {
+  const { partition, state, lag, watermark } = task.status;
   const who = `"${stage.name}" partition ${partition}`;
   if (state !== 'running') return { cause: 'halted', message: `${who} is ${state}.` };
-  if (hasInput(task))
+  if (hasInput(task.status))
     return { cause: 'behind', message: `${who} is behind, with a lag of ${lag}.` };
+  if (isTimeless(task.state) && !isNear1970(task.state.readClock)) {
+    return {
+      cause: 'waiting',
+      message: `The last records of "${stage.topic}" partition ${partition} give no usable time: they are invalid, near 1970, or ahead of their timestamps or the wall clock. Check the producer's clock, and the topic's "time" and "zone".`,
+    };
+  }
   const had = watermark === undefined ? 'no record yet' : 'no newer record';
   const advice =
     stage.source?.topic.closeAfterIdle === undefined

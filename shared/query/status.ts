@@ -1,10 +1,11 @@
 import type { Deployment } from '../engine/deployment.js';
-import { ONE_RECORD } from '../engine/input/consume.js';
+import { ONE_RECORD } from '../engine/input/position.js';
 import type { Bounds } from '../engine/log.js';
 import type { Head } from '../engine/task/head.js';
 import type { Problem } from '../engine/task/notes.js';
 import { problemOf } from '../engine/task/reporter.js';
 import { openLetters, type TaskState } from '../engine/task/state.js';
+import { waitingRows } from '../engine/task/waiting-rows.js';
 import { HeadraceError } from '../errors.js';
 import { heldWrites } from '../operators/outputs/sinks.js';
 import { queryableStores } from '../plan/find.js';
@@ -122,7 +123,8 @@ async function sight(head: Head, bounds: Promise<Bounds[]>, notes: NoteReader): 
   const failure = await failureOf(head, state, { ...unread, buffered }, notes);
   // An outbox that needs a deadline is cleared as it goes out. Others stay until the next commit.
   const isUndelivered = outbox && (outbox.deadline !== undefined || failure?.isUndelivered);
-  const unsent = buffered + (isUndelivered ? (outbox.rows ?? 1) : 0);
+  const unsent =
+    buffered + waitingRows(head.stage, state) + (isUndelivered ? (outbox.rows ?? 1) : 0);
   const stop = halt?.kind === 'stopped' ? { code: halt.code, message: halt.message } : undefined;
   const status: TaskStatus = {
     partition: head.partition,

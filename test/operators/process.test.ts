@@ -114,11 +114,25 @@ describe('a timer in event time', () => {
     },
   ]);
 
-  it('fires once more at the end of time, even if it repeats', async () => {
-    const rig = await Rig.of(counter(every(10)));
-    await rig.send([['a', { wakeAt: 10 }, 1]]);
+  it('goes on firing at the end of time, for as long as it sets itself again', async () => {
+    const countDown = counter({
+      onTimer: (n, { time }) => ({ state: n - 1, emit: [n], wakeAt: n > 1 ? time + 10 : null }),
+    });
+    const rig = await Rig.of(countDown);
+    await rig.send([1, 2, 3].map((time) => ['a', { wakeAt: 10 }, time]));
     await rig.driver.finish();
-    expect(await rig.news()).toEqual(['a=1@10']);
+    expect(await rig.news()).toEqual(['a=3@10', 'a=2@20', 'a=1@30']);
+    expect(await rig.driver.deadLetters()).toEqual([]);
+  });
+
+  it.each([2, 20_000])('reports one that never ends, with a budget of %i', async (budget) => {
+    const rig = await Rig.of(counter(every(10)), { budget });
+    await rig.send(['a', 'b', 'c'].map((key) => [key, { wakeAt: 10 }, 1]));
+    await rig.driver.finish();
+    const report = { reason: 'invalid', message: expect.stringContaining('fired 1000 times') };
+    expect(await rig.driver.deadLetters()).toMatchObject([report, report, report]);
+    expect(await rig.driver.read('out')).toHaveLength(3_000);
+    expect(await rig.driver.store('n').get('a')).toBe(1);
   });
 
   it("keeps its place among a key's records, whatever a commit's budget", async () => {

@@ -2,11 +2,14 @@ import { END_OF_TIME } from '../../time/event-time.js';
 import type { Deployment } from '../deployment.js';
 import { pull } from '../input/consume.js';
 import type { Task } from '../task/task.js';
-import { hasMoreToDo, runCaughtUp } from './due-work.js';
+import { hasMoreToDo, rowsWaitingIn, runCaughtUp } from './due-work.js';
 
 async function step(deployment: Deployment, task: Task): Promise<boolean> {
   if ((await pull(deployment, task)) === 'committed') return true;
-  return (await hasMoreToDo(task)) && (await runCaughtUp(deployment, task)) === 'committed';
+  if (await hasMoreToDo(task)) return (await runCaughtUp(deployment, task)) === 'committed';
+  const waiting = await rowsWaitingIn(task);
+  if (waiting > 0) await runCaughtUp(deployment, task);
+  return (await rowsWaitingIn(task)) < waiting;
 }
 
 /** Runs tasks in turn, a batch at a time, until none has anything to read or to release. */
@@ -27,7 +30,7 @@ export async function finish(deployment: Deployment): Promise<void> {
     if (plan.stages.some(({ publishes }) => publishes.includes(stage.topic)))
       await drain(deployment);
     for (const task of deployment.tasksOf(stage.name))
-      await runCaughtUp(deployment, task, END_OF_TIME);
+      await runCaughtUp(deployment, task, { clock: END_OF_TIME });
   }
   await drain(deployment);
 }
@@ -38,6 +41,6 @@ export async function flushSinks(deployment: Deployment): Promise<void> {
     const { head } = task;
     const buffers = head.stage.steps.some(({ operation }) => operation.kind === 'sinkBuffer');
     if (buffers && head.stateOf(await head.cached()).due !== undefined)
-      await runCaughtUp(deployment, task, undefined, true);
+      await runCaughtUp(deployment, task, { flush: true });
   }
 }

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Deployment } from '../deployment.js';
-import { MAX_PULLS, ONE_RECORD, pull } from '../input/consume.js';
-import { readUnread } from '../input/position.js';
+import { MAX_PULLS, pull } from '../input/consume.js';
+import { ONE_RECORD, readUnread } from '../input/position.js';
 import type { Bounds } from '../log.js';
 import { MARKER_LIFE } from '../output/marker.js';
 import type { TaskVersion } from '../task/head.js';
@@ -11,7 +11,7 @@ import { isStop, Superseded } from '../task/signals.js';
 import { AT_ONCE } from '../task/state.js';
 import type { Task } from '../task/task.js';
 import { follow, peersOf, type SourceView } from './clocks.js';
-import { hasMoreToDo, runCaughtUp } from './due-work.js';
+import { hasMoreToDo, moveTimeless, runCaughtUp } from './due-work.js';
 
 const NOTE_ID = 'timer';
 
@@ -137,17 +137,6 @@ async function attend(
   // Waiting for its turn would hold up the next tick.
   if (task.isHeldUp) return now;
   const hasTime = (): boolean => runtime.now() < now + TIME_SLICE;
-  if (!view.isCaughtUp) {
-    // Its trigger has passed over these records, while it was paused or blocked, or has stalled.
-    const isLeftBehind = state.due === AT_ONCE || now >= state.committedAt + tuning.stalledAfter;
-    while (isLeftBehind && (await inTurn(pull, deployment, task)) === 'committed') {
-      if (hasTime()) continue;
-      // Having just committed, it would not look left behind to the next tick.
-      await task.amend(async (newest) => ({ ...newest, due: AT_ONCE }));
-      break;
-    }
-    return now;
-  }
   const peers = stage.source && peersOf(plan, stage);
   const following =
     peers &&
@@ -158,9 +147,21 @@ async function attend(
       tuning.idleAfter,
     );
   const clock = following && following.clock > state.mark ? following.clock : undefined;
+  if (!view.isCaughtUp) {
+    if (clock !== undefined) await inTurn(moveTimeless, deployment, task, clock, state.timeAt);
+    // Its trigger has passed over these records, while it was paused or blocked, or has stalled.
+    const isLeftBehind = state.due === AT_ONCE || now >= state.committedAt + tuning.stalledAfter;
+    while (isLeftBehind && (await inTurn(pull, deployment, task)) === 'committed') {
+      if (hasTime()) continue;
+      // Having just committed, it would not look left behind to the next tick.
+      await task.amend(async (newest) => ({ ...newest, due: AT_ONCE }));
+      break;
+    }
+    return now;
+  }
   const due = dueOf(view, tuning.quietAfter);
   if (clock === undefined && due > now) return Math.min(due, following?.due ?? due);
-  let progress = await runCaughtUp(deployment, task, clock);
+  let progress = await runCaughtUp(deployment, task, { clock });
   while (progress === 'committed' && (await hasMoreToDo(task)) && hasTime())
     progress = await runCaughtUp(deployment, task);
   return now;

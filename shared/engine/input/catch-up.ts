@@ -2,12 +2,13 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { HeadraceError } from '../../errors.js';
 import { reach } from '../../plan/find.js';
 import type { Stage } from '../../plan/plan.js';
-import { runCaughtUp } from '../control/due-work.js';
+import { endWait, runCaughtUp } from '../control/due-work.js';
 import type { Deployment } from '../deployment.js';
 import { Blocked, Superseded } from '../task/signals.js';
 import { AT_ONCE, numberFor, type TaskState } from '../task/state.js';
 import type { Progress, Task } from '../task/task.js';
-import { consumeUntil, MAX_PULLS, ONE_RECORD, pull } from './consume.js';
+import { consumeUntil, MAX_PULLS, pull } from './consume.js';
+import { ONE_RECORD } from './position.js';
 
 interface Goal {
   isMet(state: Readonly<TaskState>): Promise<boolean>;
@@ -47,6 +48,8 @@ export class CatchUp {
           ),
         ),
       );
+      for (const task of tasks)
+        if ((await endWait(deployment, task)) === 'halted') throw new Blocked(stage.name);
     }
     this.reached.set(table.name, summary);
   }

@@ -9,11 +9,16 @@ import type { TaskState } from '../task/state.js';
 import type { Change, Progress, Task } from '../task/task.js';
 import { forward } from './forward.js';
 import { Pages } from './pages.js';
-import { checkRedelivered, firstOf, fromOffset, readUnread, type Unread } from './position.js';
+import {
+  checkRedelivered,
+  firstOf,
+  fromOffset,
+  ONE_RECORD,
+  readUnread,
+  type Unread,
+} from './position.js';
 import { takeMessages } from './shuffle-intake.js';
 import { takeRecords } from './source-intake.js';
-
-export const ONE_RECORD: ReadLimit = { records: 1, bytes: 1 };
 
 /** How many tasks may be run at once from outside their hosts. Each holds a batch in memory. */
 export const MAX_PULLS = 4;

@@ -1,20 +1,20 @@
 import { sortedSpans } from '../../formats/text-order.js';
-import type { Place, Row } from '../../operators/row.js';
+import type { Row } from '../../operators/row.js';
 import { decodeRow, idEnd } from '../../operators/row-codec.js';
-import type { Lines } from '../output/messages.js';
+import type { Envelope, Lines } from '../output/messages.js';
 
-interface Parcel extends Lines {
-  readonly sender: Place;
+export interface Parcel extends Lines {
+  readonly sender: Envelope;
   /** The first row's place in the batch. */
   readonly order: number;
 }
 
 /** What a batch's messages hold for one step. A line is cut out only when its row's turn comes. */
 export class Inbox {
-  private readonly parcels: Parcel[] = [];
+  readonly parcels: Parcel[] = [];
   private count = 0;
 
-  add(lines: Lines, sender: Place, order: number): void {
+  add(lines: Lines, sender: Envelope, order: number): void {
     this.parcels.push({ ...lines, sender, order });
     this.count += lines.count;
   }

@@ -9,6 +9,8 @@ import type { TaskState } from '../task/state.js';
 /** How long a topic must look too short, before its task stops. */
 const CONFIRM_AFTER = 2_000;
 
+export const ONE_RECORD: ReadLimit = { records: 1, bytes: 1 };
+
 export interface Unread {
   /** Empty if the task has caught up. */
   readonly records: readonly LogRecord[];

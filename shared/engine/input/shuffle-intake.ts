@@ -9,6 +9,7 @@ import type { Batch } from '../task/batch.js';
 import { Superseded, stop } from '../task/signals.js';
 import { numberFor, setNumber } from '../task/state.js';
 import { Inbox } from './inbox.js';
+import { Merge } from './merge.js';
 import { Portion } from './portion.js';
 import { advance, firstOf, type Unread } from './position.js';
 
@@ -51,6 +52,16 @@ export async function takeMessages(batch: Batch, unread: Unread): Promise<Flow> 
   state.records += order;
   const flow = batch.openFlow();
   const whole = new Map<number, Row[]>();
+  let numbered = order;
+  for (const [place, { operation }] of stage.steps.entries()) {
+    if (operation.kind !== 'receive') continue;
+    const merge = new Merge(batch, flow.context, operation);
+    if (!merge.isNeeded) continue;
+    const rows = await merge.run(received.get(place)?.parcels ?? [], numbered);
+    numbered += rows.length;
+    received.delete(place);
+    whole.set(place, rows);
+  }
   for (const [place, inbox] of received) {
     if (order > PART && flow.allows('takesKeysApart', place)) {
       for (const rows of inbox.byKey(PART)) await flow.push(new Map([[place, rows]]));

@@ -57,14 +57,17 @@ export class Courier {
     return version;
   }
 
+  hasDelivered({ commit, deadline }: Ticket): boolean {
+    const done = this.delivered?.ticket;
+    return done?.commit === commit && done.deadline === deadline;
+  }
+
   /** Returns the head to build on: `base`, or the one that records the delivery. */
   async deliver(base: TaskVersion): Promise<TaskVersion> {
     const { head } = this;
     const ticket = head.stateOf(base).outbox;
     if (!ticket) return base;
-    const done = this.delivered?.ticket;
-    const isDelivered = done?.commit === ticket.commit && done.deadline === ticket.deadline;
-    const version = isDelivered ? base : await this.send(base, ticket);
+    const version = this.hasDelivered(ticket) ? base : await this.send(base, ticket);
     const { rejections } = this.delivered!;
     if (rejections.length > 0)
       return this.deliver(await this.commitRejections(version, rejections));

@@ -18,6 +18,8 @@ export interface BatchOptions {
   readonly flush?: boolean;
   /** The timer's runs are rare enough to send every mark. */
   readonly isTimed?: boolean;
+  /** Merges wait for no sender: the caller has taken all of those past their input. */
+  readonly endsWait?: boolean;
   /** From the head's sizer. Without it, nothing ends a batch that grows too large. */
   readonly size?: BatchSize;
 }
@@ -46,9 +48,9 @@ export class Batch {
 
   private constructor(
     readonly deployment: Deployment,
-    private readonly head: Head,
+    readonly head: Head,
     base: TaskVersion,
-    private readonly options: BatchOptions,
+    readonly options: BatchOptions,
     state: TaskState,
     readonly outbox: OutboxBuilder,
     private readonly footprint: Footprint,
@@ -77,7 +79,6 @@ export class Batch {
     return this.options.size?.rows ?? Number.POSITIVE_INFINITY;
   }
 
-  /** The stage's steps. Open it once the batch's input has set the state's mark, if it can. */
   openFlow(): Flow {
     const { deployment, state, home, now } = this;
     const { tuning, connections, runtime } = deployment.environment;
@@ -89,7 +90,6 @@ export class Batch {
         now,
         store: this.draft,
         memos: state.memos,
-        watermark: state.mark,
         timeOrigin: {
           ...home,
           offset: state.position,

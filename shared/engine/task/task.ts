@@ -13,6 +13,7 @@ import { Blocked, Fenced, isStop } from './signals.js';
 import type { TaskState } from './state.js';
 
 const MAX_ATTEMPTS = 30;
+const USUAL_DELIVERY = 1_000;
 const MAX_BACKOFF = 1_000;
 const HELD_UP_AFTER = 5_000;
 
@@ -51,6 +52,12 @@ export class Task {
   /** Whether only the records after a batch can show if what fails in it is an outage. */
   get needsLaterRecords(): boolean {
     return [...this.head.callHistories.values()].some((history) => history.needsLaterRecords);
+  }
+
+  /** Whether the output of that state was committed so lately that it may not have reached the log. */
+  mayBeDelivering({ outbox }: Readonly<TaskState>): boolean {
+    if (!outbox || this.courier.hasDelivered(outbox)) return false;
+    return this.head.environment.runtime.now() < outbox.at + USUAL_DELIVERY;
   }
 
   /**

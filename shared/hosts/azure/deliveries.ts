@@ -24,8 +24,11 @@ export async function handleDeliveries(
   stage: string,
   deliveries: readonly Delivery[],
 ): Promise<void> {
-  const runs = deliveries.map(({ partition, end, records }) =>
-    records ? engine.handle(stage, partition, records) : engine.handleUntil(stage, partition, end),
-  );
+  const runs = deliveries.map(async ({ partition, end, records }) => {
+    await (records
+      ? engine.handle(stage, partition, records)
+      : engine.handleUntil(stage, partition, end));
+    await engine.stay(stage, partition);
+  });
   await settleAll(runs);
 }

@@ -1,6 +1,6 @@
 import { decodeTime, encodeTime, TIME_LENGTH } from '../../formats/keys.js';
 import { END_OF_TIME } from '../../time/event-time.js';
-import type { StepContext } from '../operator.js';
+import type { BatchContext } from '../operator.js';
 import { LAST, prefixOf } from './layout.js';
 
 export interface Alarm {
@@ -18,7 +18,7 @@ export class TimeIndex {
   private readonly memo: string;
 
   constructor(
-    private readonly context: StepContext,
+    private readonly context: BatchContext,
     store: string,
     part: string,
   ) {
@@ -80,10 +80,10 @@ export class TimeIndex {
   }
 }
 
-/** The next of a step's serial numbers, which keep entries of one time apart and in order. */
-export function nextSerial(context: StepContext, store: string): number {
+/** The first of a step's next `count` serial numbers, which keep entries of one time apart and in order. */
+export function nextSerial(context: BatchContext, store: string, count = 1): number {
   const memo = `${store} serial`;
   const serial = ((context.memos[memo] as number | undefined) ?? 0) + 1;
-  context.memos[memo] = serial;
+  context.memos[memo] = serial + count - 1;
   return serial;
 }

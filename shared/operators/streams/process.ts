@@ -4,7 +4,7 @@ import { cloneValue } from '../../formats/values.js';
 import type { OperationOf, ProcessResult } from '../../plan/nodes.js';
 import { toMs } from '../../time/duration.js';
 import { END_OF_TIME } from '../../time/event-time.js';
-import { release } from '../marks.js';
+import { behind, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import { type Cell, Cells, type Effects } from '../storage/cells.js';
@@ -27,6 +27,9 @@ const EMPTY: Slot = [null, null, null];
 /** A record cannot wait for the next commit, so past this many turns of a timer it goes first. */
 const MAX_TURNS_BEFORE_RECORD = 100_000;
 
+/** The end of time would fire a repeating timer for ever. */
+const MAX_TURNS_AT_END = 1_000;
+
 /** The user's own logic, with state and two timers for each key. */
 export class Processor implements Operator {
   private readonly layout: Layout;
@@ -47,19 +50,17 @@ export class Processor implements Operator {
   }
 
   process(rows: readonly Row[]): Promise<Row[]> {
-    // Time has come no further than the clock of any record that is still to be handled.
-    const reachedAt = new Map<Row, number>();
-    let slowest = this.context.watermark;
-    for (const row of this.operation.onTimer ? rows.toReversed() : []) {
-      slowest = Math.min(slowest, row.clock);
-      reachedAt.set(row, slowest);
-    }
+    const { grace, store } = this.operation;
     return this.run(rows, (row, cell, cells, effects) => {
       if (row.tag === FAILED_TIMER) return this.callTimer(row, cell, cells, effects);
-      // What this record's arrival makes due goes first, as it would in a batch of its own.
-      const reached = reachedAt.get(row) ?? slowest;
-      for (let turn = 0; turn < MAX_TURNS_BEFORE_RECORD && isDue(cell, EVENT, reached); turn++)
-        this.fire(EVENT, reached, row, cell, cells, effects);
+      if (grace !== undefined && row.time < behind(row.clock, grace)) {
+        effects.refusals.push([row, late(row, store)]);
+        return;
+      }
+      // A timer that the record's clock has passed goes first, or the record could replace it.
+      const turns = row.clock >= END_OF_TIME ? MAX_TURNS_AT_END : MAX_TURNS_BEFORE_RECORD;
+      for (let turn = 0; turn < turns && isDue(cell, EVENT, row.clock); turn++)
+        this.fire(EVENT, row, cell, cells, effects);
       if (this.expiry?.hasLapsed(cell, row.clock)) cells.set(cell, undefined, row.time, row);
       cells.touch(cell);
       const state = cell.value?.[0] ?? this.operation.initial();
@@ -86,9 +87,26 @@ export class Processor implements Operator {
     return this.run(rows, (row, cell, cells, effects) => {
       // An entry outlives a timer that was moved or cancelled.
       if (cell.value?.[timer] !== row.time) return;
-      do this.fire(timer, through, row, cell, cells, effects);
-      while (isDue(cell, timer, through) && repeats-- > 0);
+      if (through < END_OF_TIME) {
+        do this.fire(timer, row, cell, cells, effects);
+        while (isDue(cell, timer, through) && repeats-- > 0);
+      } else if (repeats > 0 || row === rows[0]) {
+        repeats -= this.fireToTheEnd(row, cell, cells, effects);
+      } else {
+        // A key's turns are counted within one commit, so this one waits for the next.
+        this.indexes[timer].add(row.time, row.id!);
+      }
     });
+  }
+
+  /** Returns how many times the timer fired. */
+  private fireToTheEnd(row: Row, cell: Cell<Slot>, cells: Cells<Slot>, effects: Effects): number {
+    let turns = 0;
+    for (; turns < MAX_TURNS_AT_END && isDue(cell, EVENT, END_OF_TIME); turns++)
+      this.fire(EVENT, row, cell, cells, effects);
+    if (isDue(cell, EVENT, END_OF_TIME))
+      effects.refusals.push([this.takeTimer(EVENT, row, cell, cells), endless()]);
+    return turns;
   }
 
   private async run(
@@ -123,7 +141,6 @@ export class Processor implements Operator {
 
   private fire(
     timer: Timer,
-    through: number,
     cause: Row,
     cell: Cell<Slot>,
     cells: Cells<Slot>,
@@ -135,18 +152,21 @@ export class Processor implements Operator {
       cells.set(cell, undefined, cell.time, cause);
       return;
     }
-    const clear = (): void =>
-      cells.set(cell, slotOf(cell.value!.with(timer, null) as unknown as Slot), cell.time, cause);
-    const row = cause.result(null, firedAt ?? cell.time, this.context.previousMark);
-    row.tag = FAILED_TIMER;
-    clear();
+    const row = this.takeTimer(timer, cause, cell, cells);
     try {
       this.callTimer(row, cell, cells, effects, firedAt);
     } catch (error) {
       effects.refusals.push([row, error]);
     }
-    // The end of time would fire a repeating timer for ever.
-    if (through >= END_OF_TIME && isDue(cell, timer, through)) clear();
+  }
+
+  /** Clears a timer, and returns the row that stands for its firing. */
+  private takeTimer(timer: Timer, cause: Row, cell: Cell<Slot>, cells: Cells<Slot>): Row {
+    const time = timer === EVENT ? cell.value![EVENT]! : cell.time;
+    const row = cause.result(null, time, this.context.previousMark);
+    row.tag = FAILED_TIMER;
+    cells.set(cell, slotOf(cell.value!.with(timer, null) as unknown as Slot), cell.time, cause);
+    return row;
   }
 
   private callTimer(
@@ -214,6 +234,20 @@ export class Processor implements Operator {
       effects.rows.push(out);
     }
   }
+}
+
+function late({ time }: Row, store: string): Refusal {
+  return new Refusal(
+    'late',
+    `The record's time is ${new Date(time).toISOString()}, which is further out of order than "${store}" waits for. Lengthen "grace" to keep such records.`,
+  );
+}
+
+function endless(): Refusal {
+  return new Refusal(
+    'invalid',
+    `The timer fired ${MAX_TURNS_AT_END} times as time ended, and set itself again, so it was cancelled. Its key's state is kept. Have onTimer set wakeAt only while it has work left.`,
+  );
 }
 
 function isDue({ value }: Cell<Slot>, timer: Timer, through: number): boolean {
