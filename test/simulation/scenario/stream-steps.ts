@@ -15,7 +15,7 @@ const keyOf = (value) => value.k;
 
 /** Steps from a stream to a stream. One that does not fit what comes before it gives undefined. */
 export const STREAM_STEPS: Steps = {
-  'filter, peek and flatMap'() {
+  'filter, peek, setHeaders and flatMap'() {
     const copies = (value) =>
       [1, 2].slice(value.n % 2).map((copy) => ({ ...value, ref: `${value.ref}.${copy}` }));
     const isKept = (value) => value.n !== 1;
@@ -24,6 +24,7 @@ export const STREAM_STEPS: Steps = {
         stream
           .filter(isKept)
           .peek(() => {})
+          .setHeaders((value) => ({ ref: value.ref }))
           .flatMap(copies),
       model: (events) =>
         events
