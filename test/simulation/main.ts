@@ -106,6 +106,8 @@ async function runMutations(seeds = 20_000): Promise<boolean> {
     const { edits, only } = MUTATIONS[rule];
     for await (const { seed, failure } of outcomesOf(await loadSimulation(edits), seeds, only)) {
       if (!failure) continue;
+      if (failure instanceof ReferenceError)
+        throw new Error(`The edits of "${rule}" no longer fit: ${failure.message}`);
       if ((await intact.simulate(seed)).failure)
         throw new Error(`Seed ${seed} fails with every rule in place.`);
       verdict = `${seed} | ${gistOf(failure)}`;

@@ -2,9 +2,11 @@ import { OTHER_DEPLOYMENT } from '../../shared/engine/control/ownership.js';
 import { pause, resume } from '../../shared/engine/control/pause.js';
 import { rebuild } from '../../shared/engine/control/rebuild.js';
 import { replay } from '../../shared/engine/control/replay.js';
+import { checkReports } from './health.js';
 import type { Scenario } from './scenario/scenario.js';
 import type { Cluster } from './world/cluster.js';
 import { Intruder } from './world/intruder.js';
+import type { Outage } from './world/network.js';
 import { Violation } from './world/scheduler.js';
 
 const TWO_DEPLOYMENTS = 'Two deployments run under one name';
@@ -75,11 +77,12 @@ export class Operations {
   /** Two deployments start together, and just one may begin. True if that is ours. */
   async raceIntruder(): Promise<boolean> {
     const { cluster } = this;
+    const { chance, scheduler } = cluster.surroundings;
     const intruder = new Intruder(cluster);
     const unlessRefused = (error) => error.code === OTHER_DEPLOYMENT || Promise.reject(error);
     await Promise.all([
       cluster.insist((engine) => engine.use(async () => {}).catch(unlessRefused)),
-      intruder.tryToRun(),
+      scheduler.sleep(chance.between(0, 60)).then(() => intruder.tryToRun()),
     ]);
     const hasWon = cluster.store.manifest !== undefined;
     if (hasWon === intruder.hasBegun)
@@ -99,7 +102,24 @@ export class Operations {
     this.count('intruder refused');
   }
 
-  private count(what: string): void {
-    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  /** It begins during the storm, and lasts until well after. */
+  async sufferOutage(outage: Outage, storm: number): Promise<void> {
+    const { cluster } = this;
+    const { chance, scheduler, weather } = cluster.surroundings;
+    const { userService = { isDown: false } } = this.scenario;
+    const start = chance.between(0, chance.pick([500, 3_000, storm / 2]));
+    await Promise.all([scheduler.sleep(start), cluster.ask(async () => {})]);
+    const ended = scheduler.sleep(2 * storm).then(async () => {
+      this.count('task held up', await checkReports(cluster, outage));
+      weather.outage = undefined;
+      userService.isDown = false;
+    });
+    weather.outage = { ...outage, ended };
+    userService.isDown = outage.service === 'sinks and lookups';
+    await ended;
+  }
+
+  private count(what: string, times = 1): void {
+    this.counts[what] = (this.counts[what] ?? 0) + times;
   }
 }

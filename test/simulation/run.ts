@@ -1,7 +1,9 @@
 import { finish } from '../../shared/engine/control/drain.js';
+import { DEFAULT_TUNING } from '../../shared/engine/environment.js';
 import { BatchWriter } from '../../shared/formats/batch-writer.js';
 import { topicSpecs } from '../../shared/plan/find.js';
 import { Chance } from './chance.js';
+import { checkAllRunning, checkNothingWasted } from './health.js';
 import { Operations } from './operations.js';
 import { resultsOf } from './results.js';
 import { FIRST_TIME, type Input } from './scenario/input.js';
@@ -40,7 +42,7 @@ class Run {
     this.chance = new Chance(seed);
     this.scenario = scenarioOf(this.chance);
     this.scheduler = new Scheduler(FIRST_TIME + 60 * MINUTE, print);
-    this.weather = new Weather(this.chance);
+    this.weather = new Weather(this.chance, this.scenario.chores.isHealthy);
     const { scheduler, chance, weather } = this;
     this.cluster = new Cluster(
       { scheduler, chance, weather },
@@ -52,16 +54,17 @@ class Run {
 
   async play(): Promise<void> {
     const { cluster, scheduler, scenario, operations } = this;
-    const { replays, rebuilds } = scenario.chores;
+    const { replays, rebuilds, intruder, outage, isHealthy } = scenario.chores;
     await cluster.broker.createTopics(topicSpecs(cluster.plan, 1));
-    if (scenario.chores.intruder === 'at the start' && !(await operations.raceIntruder())) return;
+    if (intruder === 'at the start' && !(await operations.raceIntruder())) return;
     await this.start();
     await this.storm(() => [
       this.produce(),
       this.pause(),
       this.expireInput(),
       this.doChores(),
-      scenario.chores.intruder && operations.intrude(STORM),
+      outage && operations.sufferOutage(outage, STORM),
+      intruder && operations.intrude(STORM),
     ]);
     if (replays) await this.storm(() => [operations.replay()]);
     if (rebuilds === 'a day later') {
@@ -69,11 +72,10 @@ class Run {
       await this.storm(() => [operations.rebuild()]);
     }
     if (scenario.finishes) await this.finish();
-    await Oracle.check(
-      scenario.inputs,
-      await resultsOf(cluster, rebuilds ? 0 : this.firstNewInput),
-      scenario.model,
-    );
+    const results = await resultsOf(cluster, rebuilds ? 0 : this.firstNewInput);
+    await Oracle.check(scenario.inputs, results, scenario.model);
+    if (isHealthy) checkNothingWasted(cluster, results);
+    if (cluster.store.problem) await checkAllRunning(cluster);
     await this.checkForLeaks();
   }
 
@@ -109,7 +111,9 @@ class Run {
       budget: chance.pick([2, 4, 1_000]),
       batchMemory: chance.pick(memories),
       storedOutputBytes: chance.pick([0, 0, 60, 1e6]),
-      proposalWait: chance.pick([0, 0, 100]),
+      proposalWait: this.scenario.chores.isHealthy
+        ? DEFAULT_TUNING.proposalWait
+        : chance.pick([0, 0, 100]),
       blockCacheBytes: chance.pick([1, 1e6]),
       tableCacheBytes: chance.pick([200, 1e6]),
       tableWait: chance.pick([0, 50]),
@@ -119,7 +123,7 @@ class Run {
   private async start(): Promise<void> {
     const { cluster, chance, scheduler } = this;
     const { broker, plan } = cluster;
-    const rivalry = chance.pick([0, 0.15, 0.4]);
+    const rivalry = this.scenario.chores.isHealthy ? 0.6 : chance.pick([0, 0.15, 0.4]);
     for (const stage of plan.stages)
       for (const partition of (await broker.bounds(stage.topic)).keys())
         this.triggers.push(new Trigger(cluster, stage, partition, rivalry));
@@ -265,13 +269,15 @@ export function describe(seed: number): string {
 }
 
 function descriptionOf({ description, chores }: Scenario): string {
-  const { deploys, replays, rebuilds, intruder } = chores;
+  const { deploys, replays, rebuilds, intruder, outage, isHealthy } = chores;
   return [
     description,
     deploys && 'a deploy',
     replays && 'replays',
     rebuilds && `a rebuild ${rebuilds}`,
     intruder && `an intruder ${intruder}`,
+    outage && `an outage (${outage.service}, ${outage.manner})`,
+    isHealthy && 'healthy',
   ]
     .filter(Boolean)
     .join('; ');

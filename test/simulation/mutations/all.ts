@@ -1,7 +1,8 @@
 import type { Mutations } from '../bundle.js';
 import { COMMITS } from './commits.js';
+import { HEALTH } from './health.js';
 import { OPERATIONS } from './operations.js';
 import { STEPS } from './steps.js';
 import { TIME } from './time.js';
 
-export const MUTATIONS: Mutations = { ...COMMITS, ...TIME, ...STEPS, ...OPERATIONS };
+export const MUTATIONS: Mutations = { ...COMMITS, ...TIME, ...STEPS, ...OPERATIONS, ...HEALTH };

@@ -116,6 +116,7 @@ export const COMMITS: Mutations = {
     edits: [[TASK, 'base = await proposer.settle(base);', '']],
   },
   'A void marker shuts out the records': {
+    only: /^a → to a topic/,
     edits: [['engine/log.ts', 'kept >= 2 * commit', 'kept > 2 * commit']],
   },
   'A void proposal makes no advance': {
@@ -123,7 +124,12 @@ export const COMMITS: Mutations = {
   },
   'A written proposal makes its advance, whoever settles it': {
     edits: [
-      [PROPOSER, 'if (!isWritten) return head', 'if (!isWritten || marker.isVoid) return head'],
+      [PROPOSER, 'if (!isWritten) return head', 'if (!isWritten || !wasHeld) return head'],
+      [
+        PROPOSER,
+        'if (!proposal) return base;',
+        'if (!proposal) return base; const wasHeld = this.held;',
+      ],
     ],
   },
   'Propose nothing but an advance': {

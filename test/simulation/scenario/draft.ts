@@ -1,5 +1,6 @@
 import { type Sources, topic } from '../../../shared/index.js';
 import type { Chance } from '../chance.js';
+import { type Outage, SERVICES } from '../world/network.js';
 import { GRACE } from './input.js';
 import type { Oracle } from './oracle.js';
 import { Anything, rowSchema, valueSchema } from './schemas.js';
@@ -15,7 +16,7 @@ export interface Step {
 
 export type Steps = Record<string, (draft: Draft) => Step | undefined>;
 
-/** What people do to the app while it runs. */
+/** What happens to the app while it runs, apart from passing faults. */
 export interface Chores {
   deploys: boolean;
   replays: boolean;
@@ -23,9 +24,18 @@ export interface Chores {
   rebuilds?: 'at once' | 'a day later';
   /** When another deployment of the app tries to use the same broker. */
   intruder?: 'at the start' | 'later';
+  outage?: Outage;
+  /** No call fails, and no process dies. */
+  isHealthy?: boolean;
 }
 
 export function choresOf(chance: Chance): Chores {
+  if (chance.odds(0.04)) return { deploys: false, replays: false, isHealthy: true };
+  if (chance.odds(0.05)) {
+    const service = chance.pick(Object.keys(SERVICES)) as Outage['service'];
+    const outage = { service, manner: chance.pick(['refuses', 'hangs'] as const) };
+    return { deploys: chance.odds(0.2), replays: false, outage };
+  }
   const replays = chance.odds(0.12);
   const rebuilds = chance.odds(0.12) ? chance.pick(['at once', 'a day later'] as const) : undefined;
   const intruder = chance.odds(0.06) ? chance.pick(['at the start', 'later'] as const) : undefined;
@@ -41,6 +51,8 @@ export class Draft {
   /** Topics with records that only the new code's schema takes. */
   readonly mendedTopics = new Set<string>();
   readonly chores: Chores;
+  /** What the app's own lookup functions call. */
+  readonly userService = { isDown: false };
   /** The new code takes what the old code refused, so a replay must bring it in. */
   readonly mends: boolean;
   /** The least grace under which the stream's records are on time, unless made to be late. */

@@ -15,6 +15,7 @@ export interface Scenario {
   /** The app before the run's deploy, or after it. */
   planOf(isNew: boolean): Plan;
   inputs: Input[];
+  userService?: { isDown: boolean };
   isBurst: boolean;
   isTimed: boolean;
   finishes: boolean;
@@ -27,10 +28,14 @@ export function scenarioOf(chance: Chance): Scenario {
   if (chance.odds(0.04)) return connectorScenario(chance);
   const draft = new Draft(chance);
   const { chores } = draft;
-  const startsAsTable = chance.odds(chores.deploys ? 0.35 : 0.15);
+  // Only a stage that keeps no state proposes its output.
+  const onlyCopies = chance.odds(chores.isHealthy ? 0.5 : 0.04);
+  const startsAsTable = !onlyCopies && chance.odds(chores.deploys ? 0.35 : 0.15);
   const source = startsAsTable ? draft.table('facts') : draft.stream('a');
-  const endsAsTable = startsAsTable || chance.odds(0.35);
-  if (!startsAsTable) {
+  const endsAsTable = startsAsTable || (!onlyCopies && chance.odds(0.35));
+  if (onlyCopies) draft.add({ 'to a topic': STREAM_ENDINGS['to a topic'] });
+  else if (!startsAsTable) {
+    if (chores.outage && chance.odds(0.3)) draft.add({ lookup: STREAM_STEPS.lookup });
     for (let left = chance.pick(endsAsTable ? [0, 0, 1] : [0, 1, 1, 1, 2, 3]); left > 0; left--)
       draft.add(STREAM_STEPS);
     draft.add(endsAsTable ? TABLE_MAKERS : STREAM_ENDINGS);
@@ -61,6 +66,7 @@ export function scenarioOf(chance: Chance): Scenario {
     chores,
     planOf: (isNew) => app('sim', [pipeline('main', (p) => build(p, isNew))], { partitions }).plan,
     inputs,
+    userService: draft.userService,
     isBurst,
     isTimed,
     finishes: isTimed && !hasLastRecord,

@@ -1,4 +1,4 @@
-import { cosmosContainer, max } from '../../../shared/index.js';
+import { BadRecord, cosmosContainer, max } from '../../../shared/index.js';
 import { aggregation, WINDOWED } from './aggregations.js';
 import type { Steps } from './draft.js';
 import { GRACE } from './input.js';
@@ -91,14 +91,23 @@ export const STREAM_STEPS: Steps = {
     };
   },
 
-  lookup({ chance }) {
-    const source = chance.pick([
-      cosmosContainer({ database: 'db', container: 'known', partitionKey: '/id' }),
-      async (keys) => keys.map((key) => (key === 'k0' ? null : {})),
-    ]);
+  lookup({ chance, userService }) {
+    const isFunction = chance.odds(0.6);
+    const refuses = (key: string) => isFunction && key === 'k2';
+    const ask = async (keys: string[]) => {
+      if (userService.isDown) throw new Error('The service is down.');
+      if (keys.some(refuses)) throw new BadRecord('No such key.');
+      return keys.map((key) => (key === 'k0' ? null : {}));
+    };
+    const source = isFunction
+      ? ask
+      : cosmosContainer({ database: 'db', container: 'known', partitionKey: '/id' });
     return {
       build: (stream) => stream.lookup(source, { on: keyOf, with: (value) => value }),
-      model: (events) => events.filter(({ value }) => value.k !== 'k0'),
+      model: (events, oracle) =>
+        oracle
+          .without(events, 'invalid', ({ value }) => refuses(value.k))
+          .filter(({ value }) => value.k !== 'k0'),
     };
   },
 

@@ -11,6 +11,9 @@ export const REFUSED = 'refused by the broker';
 export class Broker extends MemoryLog {
   /** Where the last rebuild's output begins, for each topic and partition. */
   readonly endsAtRebuild = new Map<string, number[]>();
+  /** How many proposals have been voided, and how many transactions refused. */
+  voided = 0;
+  refused = 0;
   private readonly waiting = new Map<string, (() => void)[]>();
 
   async noteRebuild(topics: string[]): Promise<void> {
@@ -86,7 +89,10 @@ export class Broker extends MemoryLog {
 
   private transact(marker, appends: readonly Append[]) {
     const kept = this.markers.get(marker.topic, marker.writer) ?? -1;
-    const refusal = markerNumber.hasReached(kept, marker) ? undefined : refusalOf(appends);
+    const isNew = !markerNumber.hasReached(kept, marker);
+    const refusal = isNew ? refusalOf(appends) : undefined;
+    if (refusal) this.refused++;
+    if (isNew && marker.isVoid) this.voided++;
     return refusal ?? this.appendOnce(marker, appends);
   }
 

@@ -59,7 +59,7 @@ export class Cluster {
   /** Repeats the work until it gets through. */
   async insist(work: (engine: Engine) => Promise<unknown>): Promise<void> {
     while (!(await this.attempt(this.anyOwner(), work)))
-      await this.surroundings.scheduler.sleep(500);
+      await this.surroundings.scheduler.sleep(this.surroundings.weather.outage ? 10_000 : 500);
   }
 
   async ask<T>(question: (deployment: Deployment) => Promise<T>): Promise<T> {
@@ -68,6 +68,11 @@ export class Cluster {
       answer = await engine.use(question);
     });
     return answer;
+  }
+
+  /** From a process of its own, as a command does. Nothing that the others wait for holds it up. */
+  askAfresh<T>(question: (deployment: Deployment) => Promise<T>): Promise<T> {
+    return this.start(0).engine.read(question);
   }
 
   /** A way to kill each process that there is now. */

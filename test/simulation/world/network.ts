@@ -17,16 +17,35 @@ type Fault = (typeof FAULTS)[number];
 
 const OUTAGE = new HeadraceError('outage', 'SIMULATED', 'The service did not answer.');
 
+/** The calls that an outage of each service hits. */
+export const SERVICES = {
+  'sinks and lookups': /^(item|doris|lookup)/,
+  'the broker': /^(append|transact|void)/,
+  'the state store': /^(create|replace|delete)/,
+};
+
+/** For minutes on end, a service takes no write. */
+export interface Outage {
+  service: keyof typeof SERVICES;
+  manner: 'refuses' | 'hangs';
+}
+
 /** Decides which faults happen. Each run has its own mix, so that rare pairs meet. */
 export class Weather {
   readonly counts: Partial<Record<Fault, number>> = {};
   isCalm = false;
+  outage: (Outage & { ended: Promise<void> }) | undefined;
   private readonly rates: Record<string, number>;
 
-  constructor(private readonly chance: Chance) {
+  constructor(
+    private readonly chance: Chance,
+    isHealthy: boolean,
+  ) {
     const rates = (fault: Fault) =>
       fault === 'stale read' ? [0, 0.1, 0.3] : [0, 0, 0.005, 0.015, 0.04];
-    this.rates = Object.fromEntries(FAULTS.map((fault) => [fault, chance.pick(rates(fault))]));
+    this.rates = Object.fromEntries(
+      FAULTS.map((fault) => [fault, isHealthy ? 0 : chance.pick(rates(fault))]),
+    );
   }
 
   brings(fault: Fault, weight = 1): boolean {
@@ -121,6 +140,12 @@ export class Link {
         else arrive(there, answer);
       };
 
+      const { outage } = weather;
+      if (outage && SERVICES[outage.service].test(what)) {
+        if (outage.manner === 'refuses') return fail(quick);
+        whenGivenUp(() => this.isAlive && reject(OUTAGE));
+        return outage.ended.then(() => fail(quick));
+      }
       switch (fault) {
         case 'crash':
           scheduler.note(`${this.name} crashes at ${what}`);

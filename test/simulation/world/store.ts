@@ -13,6 +13,8 @@ export class Store {
   /** How often a rebuild has begun new epochs. */
   renewals = 0;
   manifest: Manifest | undefined;
+  /** The code of the first problem that a task has noted. */
+  problem: string | undefined;
   private readonly partitions = new Map<string, Versions<string>>();
   private readonly reached = new Map<string, Set<string>>();
   private readonly lastListed = new Map<string, string[]>();
@@ -32,6 +34,7 @@ export class Store {
         const reply = act(this.partition(partition));
         if (typeof reply !== 'object') return reply;
         if (id === HEAD) await this.checkHead(partition, body);
+        if (partition.endsWith('/problems')) this.problem ??= JSON.parse(body).problem?.code;
         if (id === 'manifest') await this.takeManifest(JSON.parse(body));
         return reply;
       });

@@ -35,7 +35,8 @@ export class Trigger {
         deliveries.push(scheduler.sleep(delay).then(() => this.deliver(rival, from)));
         if (chance.odds(0.5)) this.owner = rival;
       }
-      if (!(await Promise.race(deliveries))) await scheduler.sleep(chance.between(10, 500));
+      if (!(await Promise.race(deliveries)))
+        await scheduler.sleep(chance.between(10, weather.outage ? 40_000 : 500));
     }
   }
 
