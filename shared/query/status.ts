@@ -23,7 +23,7 @@ export interface TaskStatus {
   readonly position: number;
   /** Offsets left to read (records at a source, packed messages behind a shuffle), and `unsent`. */
   readonly lag: number;
-  /** Rows that wait in its sink's buffer, or in an outbox that has not gone out. */
+  /** Rows that wait for other senders, in its sink's buffer, or in an outbox that has not gone out. */
   readonly unsent: number;
   /** The timestamp of the first record left to read. */
   readonly oldestUnread?: number | undefined;

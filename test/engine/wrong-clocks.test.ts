@@ -126,6 +126,38 @@ describe('a device with a fast clock', () => {
     expect(await world.values('out')).toEqual([1, 1]);
   });
 
+  it.each([
+    ['a count', (stream) => stream.groupBy('key').aggregate('n', count())],
+    ['each update', (stream) => stream.groupBy('key').aggregate('n', count(), { emit: 'each' })],
+    [
+      'a throttle',
+      (stream) =>
+        stream
+          .toTable('last')
+          .throttle('1m')
+          .map(() => 3),
+    ],
+    [
+      'a join',
+      (stream) => {
+        const first = stream.filter((_, { time }) => time > START + HOUR).toTable('first');
+        return stream.toTable('last').join('both', first, { with: () => 3 });
+      },
+    ],
+  ])('leaves its time on no later result of %s', async (_, build) => {
+    const results = pipeline('p', (p) => build(p.stream(byTimestamp)).to(topic('out', z.number())));
+    const world = await World.of(app('meters', [results]));
+    await world.send('readings', [{ key: 'a', ...reading(START + YEAR) }]);
+    await world.send(
+      'readings',
+      [START - SECOND, START].map((at) => ({ key: 'a', ...reading(at) })),
+    );
+    world.now += HOUR;
+    await world.send('readings', [{ key: 'b', ...reading(world.now) }]);
+    const own = (await world.read('out')).filter(({ key }) => key === 'a');
+    expect(own.at(-1)).toMatchObject({ value: 3, time: START });
+  });
+
   it('is forgotten with a topic that has been recreated', async () => {
     const world = await World.of(minutes(byTimestamp, 'final'));
     await world.send(

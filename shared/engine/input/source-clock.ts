@@ -1,9 +1,6 @@
 import type { LogRecord } from '../../formats/records.js';
-import { isNear1970 } from '../../time/event-time.js';
+import { isAhead, isNear1970 } from '../../time/event-time.js';
 import type { FastRun, TaskState } from '../task/state.js';
-
-/** A time that is further ahead than this is wrong, and not merely from a clock that drifts. */
-const MAX_SKEW = 5 * 60_000;
 
 /** Any two machines may differ by this much, so it is not worth a place in the head. */
 const JITTER = 1_000;
@@ -29,7 +26,7 @@ export function moveClock(state: TaskState, time: number, written: number, now: 
   const isPlausible = !isNear1970(time);
   // A producer that sets no timestamp, or sets it in seconds, says nothing of when it wrote.
   const limit = isPlausible && isNear1970(written) ? now : written;
-  if (time > limit + MAX_SKEW) return;
+  if (isAhead(time, limit)) return;
   if (isPlausible) state.timeAt = now;
   state.readClock = Math.max(state.readClock, Math.min(time, limit));
   state.mark = Math.max(state.mark, state.readClock);

@@ -2,6 +2,7 @@ import { Refusal } from '../../errors.js';
 import { cloneValue } from '../../formats/values.js';
 import type { Aggregator } from '../../plan/aggregator.js';
 import type { OperationOf } from '../../plan/nodes.js';
+import { newerTime } from '../../time/event-time.js';
 import type { Window } from '../../time/windows.js';
 import { behind } from '../marks.js';
 import type { StepContext } from '../operator.js';
@@ -76,7 +77,9 @@ export class Accumulation {
     cells.set(
       cell,
       isWhole ? value : accumulate(aggregator, start, row.tag, value),
-      Math.max(cell.time, row.time),
+      this.operation.windows
+        ? Math.max(cell.time, row.time)
+        : newerTime(cell.time, row.time, this.context.now),
       row,
     );
     if (emitsEach) effects.rows.push(this.update(row, cell.value, cell.time, window, before));

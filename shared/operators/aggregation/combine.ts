@@ -1,6 +1,7 @@
 import { cloneValue, encodeValue } from '../../formats/values.js';
 import { getOrCreate } from '../../maps.js';
 import type { OperationOf } from '../../plan/nodes.js';
+import { newerTime } from '../../time/event-time.js';
 import { lastClosedEnd, sliceOf, windowsOf } from '../../time/windows.js';
 import { ITEM_BYTES } from '../footprint.js';
 import type { Operator, Release, StepContext } from '../operator.js';
@@ -76,7 +77,7 @@ export class Combiner implements Operator {
         part.offset = offset;
         part.order = order;
         part.rows?.push(row);
-        if (row.time > part.time) part.time = row.time;
+        part.time = newerTime(part.time, row.time, this.context.now);
         if (row.clock > part.clock) part.clock = row.clock;
       } catch (error) {
         if (part?.rows) {

@@ -1,6 +1,7 @@
 import { type Header, NO_HEADERS, recordBytes } from '../../formats/records.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Entry } from '../../state/store.js';
+import { newerTime } from '../../time/event-time.js';
 import { release } from '../marks.js';
 import type { Operator, Release, StepContext, TableRow } from '../operator.js';
 import type { Row } from '../row.js';
@@ -87,7 +88,14 @@ export class ForeignMatch implements Operator {
       }
       const right = action === 'watch' ? rights.get(id) : undefined;
       const match: Match = [left, right?.value ?? null, version];
-      out.push(addressed(leftId, match, Math.max(row.time, right?.time ?? row.time), row));
+      out.push(
+        addressed(
+          leftId,
+          match,
+          newerTime(row.time, right?.time ?? row.time, this.context.now),
+          row,
+        ),
+      );
     };
 
     for (const row of rows) (row.tag === RIGHT ? changeRight : changeLeft)(row, row.id!);

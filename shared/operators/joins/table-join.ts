@@ -1,5 +1,6 @@
 import type { OperationOf } from '../../plan/nodes.js';
 import { DAY } from '../../time/duration.js';
+import { newerTime } from '../../time/event-time.js';
 import type { Operator, StepContext } from '../operator.js';
 import { perRow } from '../storage/row-store.js';
 import { emitChange } from '../tables/table.js';
@@ -23,7 +24,7 @@ export function tableJoin(
         ? [row.value, right, row.time, rightTime]
         : [left, row.value, leftTime, row.time];
       const [other, otherTime] = isLeft ? [right, rightTime] : [left, leftTime];
-      const time = other === null ? row.time : Math.max(row.time, otherTime);
+      const time = other === null ? row.time : newerTime(row.time, otherTime, context.now);
       const next = row.value === null && other === null ? undefined : sides;
       const change = row.result(next ?? null, time, row.clock, row.window);
       change.headers = row.headers;

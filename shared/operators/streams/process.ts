@@ -3,7 +3,7 @@ import { detach } from '../../formats/detach.js';
 import { cloneValue } from '../../formats/values.js';
 import type { OperationOf, ProcessResult } from '../../plan/nodes.js';
 import { toMs } from '../../time/duration.js';
-import { END_OF_TIME } from '../../time/event-time.js';
+import { END_OF_TIME, newerTime } from '../../time/event-time.js';
 import { behind, release } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
@@ -65,7 +65,14 @@ export class Processor implements Operator {
       cells.touch(cell);
       const state = cell.value?.[0] ?? this.operation.initial();
       const result = this.operation.onRecord(state, row.value, row.meta());
-      this.take(result, row, Math.max(cell.time, row.time), cell, cells, effects);
+      this.take(
+        result,
+        row,
+        newerTime(cell.time, row.time, this.context.now),
+        cell,
+        cells,
+        effects,
+      );
     });
   }
 
