@@ -12,6 +12,14 @@ export interface ConnectMessage {
   readonly exact?: unknown;
 }
 
+/** The schemas that an app's formats declare, where its topics are in a data folder. */
+export interface LocalSchemas {
+  /** By an id that follows from the schema, and that a registry is not likely ever to give. */
+  readonly byId: Map<number, object>;
+  /** Whether records are written with a registry's ids all the same. */
+  readonly isLive: boolean;
+}
+
 /** How a topic's records become values, and back. */
 export interface Format {
   readonly name: string;
@@ -26,7 +34,9 @@ export interface Format {
    * outage, and the batch is retried.
    */
   prepareToDecode?(payloads: readonly (Buffer | null)[], part?: Part): Promise<void>;
-  /** The same for `encode`. */
+  /** For formats with a registry: adds the format's own schema to these, and registers it only if live. */
+  useLocalSchemas?(local: LocalSchemas): void;
+  /** The same as `prepareToDecode`, for `encode`. */
   prepareToEncode?(topic: string, part?: Part): Promise<void>;
   /** Throws a `Refusal`. Returns a `Deleted` for a change that removes a row. */
   decode(bytes: Buffer): unknown;

@@ -4,6 +4,7 @@ import { headrace, startHeadrace, workIn } from '../support/command-line.js';
 import { dorisConfig, propertiesText } from '../support/connectors.js';
 import { startCosmos } from '../support/cosmos.js';
 import { startDoris } from '../support/doris.js';
+import { startSchemaRegistry } from '../support/schema-registry.js';
 
 const appOf = (step = 'order') => `
   import { app, cosmosContainer, dorisTable, pipeline, topic } from 'headrace';
@@ -132,4 +133,28 @@ it("uses a connector file's own address with no --live", async () => {
   expect(said).toContain('The rows of shop/rows are in Doris.');
   expect(said).not.toContain('stands in');
   expect(doris.rows('shop.rows')).toMatchObject([{ id: 'o1' }]);
+});
+
+it('registers a schema only with --live, and reads what it wrote either way', async () => {
+  const registry = await startSchemaRegistry();
+  onTestFinished(() => registry.stop());
+  workIn({
+    'app.ts': `
+      import { app, avro, pipeline, topic } from 'headrace';
+      import { z } from 'zod';
+      const Order = z.object({ id: z.string() });
+      const schema = { type: 'record', name: 'Order', fields: [{ name: 'id', type: 'string' }] };
+      export default app('shop', [pipeline('all', (p) => {
+        p.stream(topic('orders', Order)).to(topic('copies', Order, { format: avro({ schema }) }));
+      })]);`,
+    'local.settings.json': JSON.stringify({ Values: { SCHEMA_REGISTRY_URL: registry.url } }),
+    'orders.jsonl': '{"id":"o1"}\n',
+  });
+  const writes = () => registry.requests.filter((request) => request.startsWith('POST'));
+  await succeed(RUN);
+  expect(writes()).toEqual([]);
+  await succeed(`${RUN} --live`);
+  expect(writes()).toHaveLength(1);
+  const { records } = await headrace('consume app.ts copies --data d --json');
+  expect(records().map(({ value }) => value)).toEqual([{ id: 'o1' }, { id: 'o1' }]);
 });

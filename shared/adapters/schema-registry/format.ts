@@ -1,10 +1,10 @@
 import { text } from '../../formats/builtin.js';
-import type { Format, Part } from '../../formats/format.js';
+import type { Format, LocalSchemas, Part } from '../../formats/format.js';
 import { schemaIdOf, withSchemaIds } from '../../formats/frame.js';
 import { parseJson } from '../../formats/json.js';
 import { checkOptions } from '../../options.js';
-import { contextOf, SchemaRegistry } from './registry.js';
-import { type SchemaLanguage, Subject, type SubjectOptions } from './subject.js';
+import { contextOf, localIdOf, SchemaRegistry } from './registry.js';
+import { declaredSchema, type SchemaLanguage, Subject, type SubjectOptions } from './subject.js';
 
 /** A format whose records name their schemas in a Confluent-style registry. */
 export function registryFormat(options: SubjectOptions, language: SchemaLanguage): Format {
@@ -17,8 +17,10 @@ export function registryFormat(options: SubjectOptions, language: SchemaLanguage
     subject: 'any',
   });
   let connected: SchemaRegistry | undefined;
+  let local: LocalSchemas | undefined;
   const registry = (): SchemaRegistry => {
     connected ??= new SchemaRegistry(options, process.env);
+    connected.local = local;
     return connected;
   };
 
@@ -44,6 +46,11 @@ export function registryFormat(options: SubjectOptions, language: SchemaLanguage
       name: language.name,
       forTopic: (name, part = 'value') => formatOf(name, part),
       withSchemaIds,
+      useLocalSchemas(schemas) {
+        local = schemas;
+        const declared = declaredSchema(options, language);
+        if (declared) schemas.byId.set(localIdOf(declared), declared);
+      },
       prepareToDecode: (payloads, part = 'value') =>
         read[part].prepareToDecode(payloads, part === 'key'),
       decode: (bytes) => decodeBy(read.value, bytes),

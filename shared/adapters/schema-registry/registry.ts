@@ -1,4 +1,6 @@
+import { crc32 } from 'node:zlib';
 import { HeadraceError, messageOf } from '../../errors.js';
+import type { LocalSchemas } from '../../formats/format.js';
 import type { SchemaId } from '../../formats/frame.js';
 
 export interface RegistryOptions {
@@ -42,10 +44,12 @@ const TIMEOUT_MS = 30_000;
 const SUBJECT_NOT_FOUND = 40401;
 const SCHEMA_NOT_FOUND = 40403;
 const GUIDS = '/schemas/guids/';
+const FIRST_LOCAL_ID = 2 ** 30;
 const UNUSED_ID = 2 ** 31 - 1;
 
 /** A client of a Confluent-style schema registry. Nothing that it throws holds the password. */
 export class SchemaRegistry {
+  local: LocalSchemas | undefined;
   readonly #endpoints: readonly Endpoint[];
 
   constructor(options: RegistryOptions, env: NodeJS.ProcessEnv) {
@@ -63,6 +67,7 @@ export class SchemaRegistry {
    */
   async byId(id: SchemaId, subject?: string): Promise<RegisteredSchema | undefined> {
     if (typeof id === 'string') return this.byGuid(id);
+    if (this.local?.byId.has(id)) return this.local.byId.get(id) as RegisteredSchema;
     const query = subject ? `?subject=${encodeURIComponent(subject)}` : '';
     const reply = await this.request(`/schemas/ids/${id}${query}`);
     // A schema may be registered under its record's name, and not its topic's.
@@ -95,6 +100,8 @@ export class SchemaRegistry {
     subject: string,
     { schema, schemaType, references }: RegisteredSchema,
   ): Promise<number> {
+    // A draft would become the latest version, which production's writers take.
+    if (this.local && !this.local.isLive) return localIdOf({ schema });
     // Older registries know only Avro, and refuse to be told so.
     const body = { schema, references, ...(schemaType !== 'AVRO' && { schemaType }) };
     const reply = await this.request(versionsOf(subject), JSON.stringify(body));
@@ -148,6 +155,10 @@ export class SchemaRegistry {
     }
     throw outage(failures.join('; '));
   }
+}
+
+export function localIdOf({ schema }: RegisteredSchema): number {
+  return FIRST_LOCAL_ID + (crc32(schema) % (UNUSED_ID - FIRST_LOCAL_ID));
 }
 
 function endpointOf(address: string, username?: string, password?: string): Endpoint {

@@ -79,15 +79,11 @@ export class Subject {
   }
 
   /** Registers the given schema, or else takes the latest. */
-  async prepareToEncode({ schema, references }: SubjectOptions): Promise<void> {
+  async prepareToEncode(options: SubjectOptions): Promise<void> {
     if (this.writer) return;
     const { language, name } = this;
-    if (schema) {
-      const given = {
-        schema: schemaText(schema, language),
-        schemaType: language.schemaType,
-        references,
-      };
+    const given = declaredSchema(options, language);
+    if (given) {
       const codec = await this.writing(given);
       this.writer = { frame: frameOf(await this.registry().register(name!, given)), codec };
     } else if (!(await this.takeLatest(false))) {
@@ -141,6 +137,14 @@ export class Subject {
         new Refusal('undecodable', `The schema is not valid ${title}: ${messageOf(error)}`),
     );
   }
+}
+
+export function declaredSchema(
+  { schema, references }: SubjectOptions,
+  language: SchemaLanguage,
+): RegisteredSchema | undefined {
+  if (!schema) return undefined;
+  return { schema: schemaText(schema, language), schemaType: language.schemaType, references };
 }
 
 /** The bare name of an Avro type is registered as JSON. */

@@ -50,6 +50,7 @@ export async function connectServices(
   // Settings are often production's, and what a data folder holds is often made up.
   const reachable = embedded && !live ? { cosmos: undefined, doris: undefined } : settings;
   const targets = new Targets(plan, reachable, credential, embedded?.containers);
+  if (embedded) useLocalSchemas(plan, live ?? false);
   const storage: Storage = embedded
     ? { ...embedded, defaultPartitions: 1 }
     : await connectStorage(settings, targets, credential);
@@ -80,6 +81,15 @@ export function missingServices({ log, cosmos }: Settings): string[] {
     ...(log ? [] : [`${broker} must be set, because the topics are there.`]),
     ...(cosmos ? [] : [`${SETTING.cosmosEndpoint} must be set, because the state is kept there.`]),
   ];
+}
+
+function useLocalSchemas(plan: Plan, isLive: boolean): void {
+  const local = { byId: new Map(), isLive };
+  for (const { operation } of plan.stages.flatMap(({ steps }) => steps)) {
+    if (operation.kind !== 'source' && operation.kind !== 'encode') continue;
+    operation.topic.format.useLocalSchemas?.(local);
+    operation.topic.keyFormat?.useLocalSchemas?.(local);
+  }
 }
 
 async function connectStorage(
