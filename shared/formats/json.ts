@@ -34,7 +34,8 @@ export function parseJsonDigits(text: string): unknown {
   return quoted.length === text.length ? undefined : parseJson(quoted);
 }
 
-function isRounded(token: string): boolean {
+/** Whether JSON's token is a decimal that a number would lose digits of. */
+export function isRounded(token: string): boolean {
   if (token[0] === '"' || INTEGER.test(token)) return false;
   const digitsOf = (number: string): string =>
     /[1-9](?:\d*[1-9])?/.exec(number.split(/e/i)[0]!.replace('.', ''))?.[0] ?? '';

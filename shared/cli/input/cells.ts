@@ -1,8 +1,9 @@
 import type { ZodType } from 'zod';
-import { parseJson } from '../../formats/json.js';
+import { isDecimalText } from '../../formats/decimal.js';
+import { isRounded, parseJson } from '../../formats/json.js';
 import { instantOf } from '../../time/event-time.js';
 import { inputsOf, mayBeAbsent } from './fields.js';
-import { type DecimalMark, readNumber } from './numbers.js';
+import { type DecimalMark, readDigits, readNumber } from './numbers.js';
 
 const PLAIN_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
 const NO_VALUE = /^(null|nan|n\/?a|#n\/a|none|\\n)$/i;
@@ -37,8 +38,9 @@ export function cellReader(schemas: readonly ZodType[], style: NumberStyle): Cel
   const has = (...types: string[]): boolean => inputs.some(({ type }) => types.includes(type));
   if (inputs.length === 0 || has('any', 'unknown')) return (cell) => guess(cell, style);
 
-  const isText = has('string', 'template_literal', 'transform', 'custom');
   const isNumeric = has('number', 'bigint');
+  const isDecimal = inputs.some(isDecimalText);
+  const isText = has('string', 'template_literal', 'transform', 'custom') && !isDecimal;
   const isBoolean = has('boolean');
   const isNested = has('object', 'array', 'tuple', 'record');
   const isDate = has('date');
@@ -54,12 +56,12 @@ export function cellReader(schemas: readonly ZodType[], style: NumberStyle): Cel
     if (text === '') return empty === '' ? cell : empty;
     if (isText) {
       // Where a field takes either, 007 is text and 7 is a number.
-      if (isNumeric && PLAIN_NUMBER.test(text)) return numberIn(text, style);
+      if (isNumeric && PLAIN_NUMBER.test(text) && !isRounded(text)) return numberIn(text, style);
       return isFormatted && !fits(cell) ? text.replace(SPACE_BEFORE_TIME, '$1T') : cell;
     }
     const value =
       choiceIn(text, choices) ??
-      (isNumeric ? numberIn(text, style) : undefined) ??
+      (isNumeric ? numberIn(text, style, isDecimal ? readDigits : readNumber) : undefined) ??
       (isBoolean ? BOOLEANS.get(text.toLowerCase()) : undefined) ??
       (isNested ? jsonIn(text) : undefined);
     if (value !== undefined) return value;
@@ -106,11 +108,15 @@ function choiceIn(text: string, choices: readonly unknown[]): unknown {
   return alike.length === 1 ? alike[0] : undefined;
 }
 
-function numberIn(text: string, { mark, prefersPoint }: NumberStyle): unknown {
-  if (mark) return readNumber(text, mark) ?? readNumber(text, mark === '.' ? ',' : '.');
-  const withPoint = readNumber(text, '.');
+function numberIn(
+  text: string,
+  { mark, prefersPoint }: NumberStyle,
+  read: (text: string, mark: DecimalMark) => unknown = readNumber,
+): unknown {
+  if (mark) return read(text, mark) ?? read(text, mark === '.' ? ',' : '.');
+  const withPoint = read(text, '.');
   if (withPoint !== undefined && prefersPoint && !text.includes(',')) return withPoint;
-  const withComma = readNumber(text, ',');
+  const withComma = read(text, ',');
   if (withPoint === undefined || withComma === undefined || withPoint === withComma)
     return withPoint ?? withComma;
   return new Unreadable(

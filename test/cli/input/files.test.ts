@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { topic } from 'headrace';
+import { decimal, topic } from 'headrace';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { openContent } from '../../../shared/cli/input/bytes.js';
@@ -119,6 +119,17 @@ describe('a cell', () => {
     ['an enum', z.enum(['paid', 'open']), 'Paid', 'paid'],
     ['text or a number', z.union([z.string(), z.number()]), '7', 7],
     ['text or a number', z.union([z.string(), z.number()]), '007', '007'],
+    [
+      'text or a number',
+      z.union([z.string(), z.number()]),
+      '0.10000000000000000001',
+      '0.10000000000000000001',
+    ],
+    ['a decimal', decimal(), '1.000000000000000001', '1.000000000000000001'],
+    ['a decimal', decimal(), '−1.234.567,10', '-1234567.10'],
+    ['a decimal', decimal(), '+.5', '0.5'],
+    ['a decimal', decimal().nullable(), 'N/A', null],
+    ['a decimal', decimal(), '$5', expect.stringContaining('is not a number')],
     ['an ISO time', z.iso.datetime(), '2024-01-02 03:04:05Z', '2024-01-02T03:04:05Z'],
     ['a list', z.array(z.string()), '["a"]', ['a']],
     ['anything', z.any(), '12.5', 12.5],
