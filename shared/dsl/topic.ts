@@ -87,7 +87,9 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
   if (key !== undefined && typeof key !== 'function' && typeof key.safeParse !== 'function') {
     throw planError('BAD_OPTION', `"key" in ${where} must be a function or a zod schema.`);
   }
-  const readTime = timeReader(options);
+  const { timeUnit, zone, dateOrder } = options;
+  const timeOptions = { timeUnit, zone, dateOrder };
+  const readTime = timeReader(timeOptions);
   return Object.freeze({
     name,
     schema,
@@ -100,6 +102,7 @@ export function topic<V, In, K extends Key | null | undefined = string | null>(
     keyOf: typeof key === 'function' ? (key as (value: unknown) => K) : undefined,
     keySchema: typeof key === 'function' ? undefined : key,
     timeOf: time && namingFields(time as (value: unknown) => unknown, readTime),
+    timeOptions,
     partitions: checkPartitions(where, options.partitions),
     compacted: options.compacted,
     closeAfterIdle:

@@ -46,12 +46,18 @@ function describeIssue(issue: core.$ZodIssue, root: unknown): string {
     root,
   );
   const expected = issue.code === 'invalid_type' ? issue.expected : undefined;
-  const problem =
-    expected === 'number' && typeof found === 'bigint'
-      ? 'a bigint or an integer past 2^53 is not a number, so use z.bigint()'
-      : expected === 'string' && typeof found === 'number' && !Number.isInteger(found)
-        ? `${issue.message}. For a number's digits as text, use decimal()`
-        : issue.message;
+  const problem = problemOf(issue.message, expected, found);
   const text = issue.path.length > 0 ? `${formatPath(issue.path)}: ${problem}` : problem;
   return text.slice(0, LONGEST_ISSUE).toWellFormed();
+}
+
+/** Adds the way out, where a producer's type needs another schema than it seems to. */
+function problemOf(message: string, expected: string | undefined, found: unknown): string {
+  if (expected === 'number' && typeof found === 'bigint')
+    return 'a bigint or an integer past 2^53 is not a number, so use z.bigint()';
+  if (expected === 'string' && typeof found === 'number' && !Number.isInteger(found))
+    return `${message}. For a number's digits as text, use decimal()`;
+  if (expected === 'date' && typeof found === 'string')
+    return `${message} that is not one clear moment. Use z.string(), with the topic's time, zone and dateOrder`;
+  return message;
 }

@@ -1,5 +1,6 @@
 import type { ZodType } from 'zod';
 import type { Format } from '../formats/format.js';
+import type { TimeOptions } from '../time/event-time.js';
 
 /** A topic, as `topic()` declares it: values of type `V` under keys `K`, written as `In`. */
 export interface Topic<V = unknown, K = unknown, In = unknown> {
@@ -16,6 +17,8 @@ export interface Topic<V = unknown, K = unknown, In = unknown> {
   readonly keySchema: ZodType<K> | undefined;
   /** Event time in epoch milliseconds. Undefined: the record's timestamp, `loggedAt`. */
   readonly timeOf: ((value: unknown, loggedAt: number) => number) | undefined;
+  /** How its times are written. */
+  readonly timeOptions: TimeOptions;
   readonly partitions: number | undefined;
   readonly compacted: boolean | undefined;
   readonly closeAfterIdle: number | undefined;

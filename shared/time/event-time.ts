@@ -90,13 +90,15 @@ export function timeReader(options: TimeOptions): TimeReader {
   };
 }
 
-/** The instant that text names with no help from a topic. A date alone is its midnight in UTC. */
-export function instantOf(text: string): Date | undefined {
+/** The one instant that text names, if it does. A date alone is its midnight in UTC. */
+export function instantOf(text: string, options: TimeOptions = {}): Date | undefined {
   try {
     if (NUMBER.test(text)) return undefined;
-    const { iso, zone }: Respelled = ISO.test(text) ? { iso: text } : respell(text, undefined);
+    const { iso, zone = options.zone }: Respelled = ISO.test(text)
+      ? { iso: text }
+      : respell(text, options.dateOrder);
     return new Date(
-      readIso(iso.length === 10 ? `${iso}T00:00Z` : iso, zone ? zoneNamed(zone) : undefined),
+      readIso(iso.length === 10 ? `${iso}T00:00Z` : iso, zone ? zoneOfRecord(zone) : undefined),
     );
   } catch {
     return undefined;

@@ -118,6 +118,13 @@ describe('F25: a long decimal in JSON', () => {
   });
 });
 
+it('a date that could be two is refused with the option that settles it', async () => {
+  expect(await valuesOf(z.date(), '"14 Mar 2026"', '"03/04/2026"')).toEqual([
+    new Date('2026-03-14'),
+    expect.stringContaining('dateOrder'),
+  ]);
+});
+
 it('F26: records are grouped by a header that was written over AMQP', async () => {
   const t = await drive((p) =>
     p

@@ -1,7 +1,7 @@
 import type { ZodType } from 'zod';
 import { isDecimalText } from '../../formats/decimal.js';
 import { isRounded, parseJson } from '../../formats/json.js';
-import { instantOf } from '../../time/event-time.js';
+import { instantOf, type TimeOptions } from '../../time/event-time.js';
 import { inputsOf, mayBeAbsent } from './fields.js';
 import { type DecimalMark, readDigits, readNumber } from './numbers.js';
 
@@ -33,7 +33,11 @@ export interface NumberStyle {
 export type CellReader = (cell: string) => unknown;
 
 /** Types a cell as its field's schemas ask. With none, plain numbers and booleans are recognised. */
-export function cellReader(schemas: readonly ZodType[], style: NumberStyle): CellReader {
+export function cellReader(
+  schemas: readonly ZodType[],
+  style: NumberStyle,
+  times: TimeOptions,
+): CellReader {
   const inputs = schemas.flatMap((schema) => inputsOf(schema));
   const has = (...types: string[]): boolean => inputs.some(({ type }) => types.includes(type));
   if (inputs.length === 0 || has('any', 'unknown')) return (cell) => guess(cell, style);
@@ -67,7 +71,7 @@ export function cellReader(schemas: readonly ZodType[], style: NumberStyle): Cel
     if (value !== undefined) return value;
     if (NO_VALUE.test(text) && (empty === null || fits(undefined))) return empty;
     if (isDate)
-      return ISO_DATE.test(text) ? text : (instantOf(text)?.toISOString() ?? UNCLEAR_DATE);
+      return ISO_DATE.test(text) ? text : (instantOf(text, times)?.toISOString() ?? UNCLEAR_DATE);
     if (isNumeric) return new Unreadable('is not a number. Write it as in -1234.5, with no unit.');
     if (isBoolean) return new Unreadable('is neither true nor false.');
     return isNested ? new Unreadable('is not JSON.') : text;
@@ -75,7 +79,7 @@ export function cellReader(schemas: readonly ZodType[], style: NumberStyle): Cel
 }
 
 const UNCLEAR_DATE = new Unreadable(
-  'could be more than one moment. Write it as 2024-01-31 or 2024-01-31T09:30:00Z.',
+  'could be more than one moment. Write it as 2024-01-31 or 2024-01-31T09:30:00Z, or set dateOrder and zone on the topic.',
   true,
 );
 

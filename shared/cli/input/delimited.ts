@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import type { ZodType } from 'zod';
+import type { Topic } from '../../plan/topic.js';
+import type { TimeOptions } from '../../time/event-time.js';
 import type { Content } from './bytes.js';
 import { type CellReader, cellReader, Unreadable } from './cells.js';
 import { badInput, type Entry } from './entry.js';
@@ -23,7 +24,7 @@ interface TypedRow extends Entry {
 /** The rows of a CSV or TSV file, as objects whose fields have the types of the schema. */
 export async function* delimitedRowsOf(
   content: Content,
-  schema: ZodType,
+  { schema, timeOptions }: Topic,
   decimal: DecimalMark | undefined,
 ): AsyncGenerator<Entry[]> {
   const fields = fieldsOf([schema]);
@@ -35,7 +36,7 @@ export async function* delimitedRowsOf(
   }
   const belowHeader = (some: Entry[]): Entry[] => some.filter(({ line }) => line > header.line);
   const sample = new RowParser(header.dialect).take(belowHeader(lines), content.isWhole);
-  const columns = typed(columnsOf(header, fields), header, sample, decimal);
+  const columns = typed(columnsOf(header, fields), header, sample, decimal, timeOptions);
   const entriesOf = (rows: Row[]): TypedRow[] =>
     rows.filter((row) => isData(row, header)).map((row) => typeRow(row, columns, header));
 
@@ -54,12 +55,16 @@ function typed(
   { dialect }: Header,
   sample: readonly Row[],
   decimal: DecimalMark | undefined,
+  times: TimeOptions,
 ): TypedColumn[] {
   const numbers = columns
     .filter(({ field }) => field.schemas.some((schema) => takes(schema, 'number', 'bigint')))
     .flatMap(({ index }) => sample.map(({ cells }) => cells?.[index]?.trim() ?? ''));
   const style = { mark: decimal ?? markShownBy(numbers), prefersPoint: dialect.delimiter !== ';' };
-  return columns.map((column) => ({ ...column, read: cellReader(column.field.schemas, style) }));
+  return columns.map((column) => ({
+    ...column,
+    read: cellReader(column.field.schemas, style, times),
+  }));
 }
 
 /** Empty rows are not, nor is the header again, as where files were joined. */

@@ -30,7 +30,7 @@ export function entriesOf(
   switch (options.format ?? formatOf(content, name, topic)) {
     case 'csv':
     case 'tsv':
-      return delimitedRowsOf(content, topic.schema, options.decimal);
+      return delimitedRowsOf(content, topic, options.decimal);
     case 'json':
       return jsonValuesOf(content.chunks);
     default:

@@ -24,10 +24,10 @@ async function collect(content, name, declared, options = {}) {
   return entries;
 }
 
-async function read(name, text, { schema = Item, format = 'json', ...options } = {}) {
+async function read(name, text, { schema = Item, format = 'json', times = {}, ...options } = {}) {
   workIn({ [name]: text });
   const content = await openContent({ path: name, encoding: options.encoding });
-  return collect(content, name, topic('items', schema, { format }), options);
+  return collect(content, name, topic('items', schema, { format, ...times }), options);
 }
 
 const valuesOf = (entries) => entries.map(({ row, bytes }) => row ?? parseJson(String(bytes)));
@@ -135,6 +135,12 @@ describe('a cell', () => {
     ['anything', z.any(), '12.5', 12.5],
   ])('for %s is typed by it (%#)', async (_, schema, text, expected) => {
     expect(await cell(schema, text)).toEqual(expected);
+  });
+
+  it("for a date is read by the topic's dateOrder and zone", async () => {
+    const times = { dateOrder: 'dmy', zone: 'Europe/Berlin' };
+    expect(await cell(z.date(), '03/04/2026 09:30', { times })).toBe('2026-04-03T07:30:00.000Z');
+    await expect(cell(z.date(), '03/04/2026')).rejects.toThrow('dateOrder');
   });
 
   it('fills a nested field from a dotted column', async () => {
