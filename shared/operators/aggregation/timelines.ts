@@ -61,6 +61,21 @@ export class Timelines {
     return this.slotIn(this.slotsOf(id), id, start, undefined);
   }
 
+  /** The same for many different starts, with one sort in place of an insertion for each. */
+  slotsAt(id: string, starts: Iterable<number>): Slot[] {
+    const slots = this.slotsOf(id);
+    const found = Array.from(starts, (start) => {
+      const slot = slots[this.countThrough(slots, start) - 1];
+      return slot?.start === start ? slot : new Slot(id, start, undefined);
+    });
+    const all = [...new Set(slots.concat(found))];
+    this.slotsById.set(
+      id,
+      all.sort((a, b) => a.start - b.start),
+    );
+    return found;
+  }
+
   /**
    * Stores the slots that rows have changed, and returns them. They go by key and then by start,
    * so a batch that is sorted by key writes in the store's own order, which saves sorting again.

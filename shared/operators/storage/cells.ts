@@ -7,6 +7,7 @@ import { type Footprint, ITEM_BYTES } from '../footprint.js';
 import type { StepContext } from '../operator.js';
 import type { Row } from '../row.js';
 import { checkSize } from '../row-codec.js';
+import { LARGE_TEXT, LargeValue } from './large-value.js';
 import { decodeStored, encodeStored } from './layout.js';
 
 /** One stored value, decoded once and changed in memory. Change it through its `Cells`. */
@@ -27,8 +28,7 @@ export class Cell<T = unknown> {
   /** A cell with no key stands for expired state: it is empty, and never saved. */
   constructor(readonly key: string | undefined) {}
 
-  restore(): void {
-    const stored = this.saved === undefined ? undefined : decodeStored(this.saved);
+  restore(stored = this.saved === undefined ? undefined : decodeStored(this.saved)): void {
     this.value = stored?.value as T | undefined;
     this.time = stored?.time ?? START_OF_TIME;
     this.isDirty = false;
@@ -39,6 +39,12 @@ export class Cell<T = unknown> {
 export interface Effects {
   readonly rows: Row[];
   readonly refusals: [Row, unknown][];
+}
+
+export interface Job<J> {
+  readonly row: Row;
+  /** For a job that stands for several rows: what to run in its place if it fails. */
+  readonly halves?: (() => J[]) | undefined;
 }
 
 /** The cells that a step needs for some rows: name them, load them together, then apply the rows. */
@@ -52,6 +58,7 @@ export class Cells<T = unknown> {
   private counted = 0;
   private unloaded: Cell<T>[] = [];
   private dirty: Cell<T>[] = [];
+  private large: Map<Cell<T>, LargeValue> | undefined;
 
   constructor(private readonly context: StepContext) {
     this.store = context.store;
@@ -112,18 +119,16 @@ export class Cells<T = unknown> {
 
   /**
    * Applies each job and saves the cells. A job that throws, or that makes a value too large, is
-   * refused and leaves no trace: the changes are undone, and the jobs around it run again.
+   * refused and leaves no trace: the changes are undone, and the jobs before it run again.
    */
-  apply<Job extends { readonly row: Row }>(
-    jobs: readonly Job[],
-    run: (job: Job, effects: Effects) => void,
-  ): Row[] {
+  apply<J extends Job<J>>(given: readonly J[], run: (job: J, effects: Effects) => void): Row[] {
     const effects: Effects = { rows: [], refusals: [] };
     this.made = effects.rows;
     this.counted = 0;
-    const spans: [from: number, to: number][] = [[0, jobs.length]];
-    for (let span = spans.pop(); span; span = spans.pop()) {
-      const [from, to] = span;
+    let jobs = given;
+    // Saving shows that a value is too large, but not whose fault that is. So the stride halves.
+    for (let from = 0, stride = jobs.length; from < jobs.length; ) {
+      const to = Math.min(from + stride, jobs.length);
       const rowsBefore = effects.rows.length;
       const refusalsBefore = effects.refusals.length;
       let at = from;
@@ -131,20 +136,37 @@ export class Cells<T = unknown> {
         for (; at < to; at++) run(jobs[at]!, effects);
         this.countRows();
         this.save();
+        from = to;
+        stride *= 2;
       } catch (error) {
         this.footprint.check();
-        for (const cell of this.dirty.splice(0)) cell.restore();
+        for (const cell of this.dirty.splice(0)) this.undo(cell);
         for (const { row } of jobs.slice(from, Math.min(at + 1, to))) row.restoreValue();
         effects.rows.length = this.counted = rowsBefore;
         effects.refusals.length = refusalsBefore;
-        const middle = (from + to) >>> 1;
-        if (to - from === 1) effects.refusals.push([jobs[from]!.row, error]);
-        else if (at < to) spans.push([at + 1, to], [at, at + 1], [from, at]);
-        else spans.push([middle, to], [from, middle]);
+        const { row, halves } = jobs[from]!;
+        if (at > from && to - from > 1) stride = at < to ? at - from : (to - from) >>> 1;
+        else if (halves) jobs = jobs.toSpliced(from, 1, ...halves());
+        else {
+          effects.refusals.push([row, error]);
+          from++;
+        }
       }
     }
     for (const [row, error] of effects.refusals) this.context.refuse(row, error);
     return effects.rows;
+  }
+
+  private undo(cell: Cell<T>): void {
+    cell.restore(this.largeValueOf(cell)?.restored());
+  }
+
+  private largeValueOf(cell: Cell<T>): LargeValue | undefined {
+    const { saved = '' } = cell;
+    if (saved.length < LARGE_TEXT) return undefined;
+    this.large ??= new Map();
+    if (this.large.get(cell)?.text !== saved) this.large.set(cell, new LargeValue(saved));
+    return this.large.get(cell);
   }
 
   private countRows(): void {
@@ -155,13 +177,7 @@ export class Cells<T = unknown> {
 
   /** Encodes everything before it writes anything, since encoding can refuse. */
   private save(): void {
-    const texts = this.dirty.map(({ value, time, saved }) => {
-      if (value === undefined) return undefined;
-      const text = encodeStored(time, value);
-      checkSize(text, MAX_STATE_VALUE_BYTES, "key's state");
-      this.footprint.hold(Math.max(text.length - (saved?.length ?? 0), 0));
-      return text;
-    });
+    const texts = this.dirty.map((cell) => this.encode(cell));
     for (let i = 0; i < texts.length; i++) {
       const cell = this.dirty[i]!;
       const text = texts[i];
@@ -174,6 +190,22 @@ export class Cells<T = unknown> {
       cell.isDirty = false;
     }
     this.dirty = [];
+  }
+
+  private encode(cell: Cell<T>): string | undefined {
+    const { value, time, saved } = cell;
+    if (value === undefined) return undefined;
+    const large = this.largeValueOf(cell);
+    large?.check(value);
+    const text = encodeStored(time, value);
+    try {
+      checkSize(text, MAX_STATE_VALUE_BYTES, "key's state");
+    } catch (refusal) {
+      large?.noteTooLarge(value);
+      throw refusal;
+    }
+    this.footprint.hold(Math.max(text.length - (saved?.length ?? 0), 0));
+    return text;
   }
 }
 
