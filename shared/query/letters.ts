@@ -1,13 +1,13 @@
 import {
   type FoundLetter,
   findLetters,
+  type LetterStatus,
+  letterStatuses,
   scanLetters,
-  taskOfLetter,
+  scanOpenLetters,
 } from '../engine/control/letter-log.js';
 import type { Deployment } from '../engine/deployment.js';
 import { type Letter, letterId } from '../engine/output/dead-letters.js';
-import { isReplayed } from '../engine/task/state.js';
-import type { Task } from '../engine/task/task.js';
 import { HeadraceError } from '../errors.js';
 
 /** A page ends early at this size, since one letter can take a megabyte. */
@@ -17,8 +17,7 @@ export interface ListedLetter extends Letter {
   readonly id: string;
   /** When it was made, by the wall clock. */
   readonly at: number;
-  /** `closed`: replayed or discarded. `obsolete`: its stage has since been rebuilt or removed. */
-  readonly status: 'open' | 'closed' | 'obsolete';
+  readonly status: LetterStatus;
 }
 
 export interface LetterQuery {
@@ -50,7 +49,10 @@ export async function listLetters(
   const letters: ListedLetter[] = [];
   let bytes = 0;
   let next: number | undefined;
-  for await (const found of scanLetters(deployment.environment, Number(after))) {
+  const scan = includeReplayed
+    ? scanLetters(deployment.environment, Number(after))
+    : scanOpenLetters(deployment, Number(after));
+  for await (const found of scan) {
     const letter = await describe(found);
     if (letter.status !== 'open' && !includeReplayed) continue;
     if (next !== undefined && (letters.length >= limit || bytes >= MAX_PAGE_BYTES))
@@ -64,20 +66,12 @@ export async function listLetters(
 
 /** Throws `UNKNOWN_LETTER` if the topic does not hold it. */
 export async function readLetter(deployment: Deployment, id: string): Promise<ListedLetter> {
-  const [found] = await findLetters(deployment.environment, [id]);
+  const [found] = await findLetters(deployment, [id]);
   return describer(deployment)(found!);
 }
 
-/** Reads each task's head once. */
 function describer(deployment: Deployment): (found: FoundLetter) => Promise<ListedLetter> {
-  const loaded = new Set<Task>();
-  const statusOf = async (letter: Letter): Promise<ListedLetter['status']> => {
-    const task = taskOfLetter(deployment, letter);
-    if (!task) return 'obsolete';
-    const version = await (loaded.has(task) ? task.head.cached() : task.head.load());
-    loaded.add(task);
-    return isReplayed(task.head.stateOf(version), letter.number) ? 'closed' : 'open';
-  };
+  const statusOf = letterStatuses(deployment);
   return async ({ letter, at }) => ({
     ...letter,
     id: letterId(letter),

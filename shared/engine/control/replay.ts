@@ -4,7 +4,8 @@ import { type Letter, letterId } from '../output/dead-letters.js';
 import { Batch, RecordFailed } from '../task/batch.js';
 import { isReplayed, openLetters, withLetters } from '../task/state.js';
 import type { Task } from '../task/task.js';
-import { findLetters, PAGE, scanLetters, taskOfLetter } from './letter-log.js';
+import { LEAST_SPAN, noteClosedSpan, spanUntilNow } from './closed-letters.js';
+import { findLetters, PAGE, scanOpenLetters, taskOfLetter } from './letter-log.js';
 import { LaterWrites } from './replay/later-writes.js';
 import { rerun, tablesFedBy } from './replay/rerun.js';
 import { kept, type Verdict } from './replay/verdict.js';
@@ -32,12 +33,15 @@ export async function replay(deployment: Deployment, ids?: readonly string[]): P
     }
   }
   await wakeTimer(deployment);
+  await noteClosed(deployment, results.length);
   return results;
 }
 
 /** Closes letters without running them: these, or else all, expired ones too. Returns how many. */
 export async function discard(deployment: Deployment, ids?: readonly string[]): Promise<number> {
-  const named = ids && (await findLetters(deployment.environment, ids));
+  const named = ids && (await findLetters(deployment, ids));
+  // A letter is in its task's head before it is in the topic, so all of these will be closed.
+  const span = ids ? undefined : await spanUntilNow(deployment.environment);
   let total = 0;
   for (const task of deployment.tasks) {
     const numbers = named
@@ -54,7 +58,16 @@ export async function discard(deployment: Deployment, ids?: readonly string[]): 
     });
     total += count;
   }
+  const { environment, manifest } = deployment;
+  const knowsAll = Object.keys(manifest.stages).length === environment.plan.stages.length;
+  if (span && knowsAll) await noteClosedSpan(environment, span);
+  else await noteClosed(deployment, total);
   return total;
+}
+
+/** After many letters have been closed, makes the next search for open ones a quick one. */
+async function noteClosed(deployment: Deployment, count: number): Promise<void> {
+  if (count >= LEAST_SPAN) for await (const _ of scanOpenLetters(deployment));
 }
 
 /** Replays one step's letters in one commit. Those that were already closed get no verdict. */
@@ -110,12 +123,12 @@ async function replayStep(
 }
 
 async function* pagesOf(
-  { environment }: Deployment,
+  deployment: Deployment,
   ids: readonly string[] | undefined,
 ): AsyncGenerator<Letter[]> {
   let page: Letter[] = [];
   let bytes = 0;
-  const all = ids ? await findLetters(environment, ids) : scanLetters(environment);
+  const all = ids ? await findLetters(deployment, ids) : scanOpenLetters(deployment);
   for await (const { letter } of all) {
     page.push(letter);
     bytes += letter.value?.length ?? 0;
