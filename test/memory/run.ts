@@ -11,6 +11,7 @@ import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { openEmbedded } from '../../shared/adapters/embedded/lmdb.js';
 import { finish } from '../../shared/engine/control/drain.js';
+import { scanLetters } from '../../shared/engine/control/letter-log.js';
 import { app, pipeline, topic } from '../../shared/index.js';
 import { pagesOf } from '../../shared/query/topic-reader.js';
 import { World } from '../engine/world.js';
@@ -51,7 +52,7 @@ async function run({ build, records, before, gives, letters = 0 }: Case, dir: st
     found.results += page.length;
     for (const { value } of page) found.sum += Number(value.toString());
   }
-  found.letters = (await folder.log.bounds(plan.plan.deadLetterTopic))[0].end;
+  for await (const _ of scanLetters(engine.environment)) found.letters++;
   await folder.close();
   const expected = { results: size * gives[0], sum: size * gives[1], letters: size * letters };
   return { seconds, peakHeapMegabytes: Math.round(peak / 2 ** 20), found, expected };
