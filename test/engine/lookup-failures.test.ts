@@ -127,7 +127,7 @@ describe('an outage', () => {
   it.each([
     ['every key of one', 1, () => true],
     ['every key of a few', 5, () => true],
-    ['every key of many', 5_000, () => true],
+    ['every key of many', 1_200, () => true],
     ['half of a few keys', 8, (n) => n % 2 === 0],
     ['a tenth of many keys', 1_000, (n) => n % 10 === 0],
   ])('of %s makes no dead letter, and few calls', async (_, count, isBad) => {

@@ -10,7 +10,7 @@ import {
 } from '../../provision/bindings.js';
 import { stateClient as clientOf, type StateClient } from '../../query/client.js';
 import { inspectSettings } from '../../settings/settings.js';
-import type { Credential } from '../services/identity.js';
+import { type Credential, withDeadline } from '../services/identity.js';
 import { eventHubsDeliveries, handleDeliveries } from './deliveries.js';
 import { httpHandler } from './http.js';
 import { instanceOf } from './instance.js';
@@ -34,7 +34,7 @@ export interface FunctionsOptions {
  */
 export function registerFunctions(app: App, { credential }: FunctionsOptions = {}): void {
   const instance = instanceOf(app);
-  instance.credential = credential;
+  instance.credential = credential && withDeadline(credential);
   const stages = stageFunctions(app.plan, inspectSettings(process.env).settings.log);
 
   for (const { name, stage, trigger: binding } of stages) {

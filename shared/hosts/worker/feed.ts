@@ -3,7 +3,9 @@ import { readUnread, type Unread } from '../../engine/input/position.js';
 import type { ReadLimit } from '../../engine/log.js';
 import type { Head } from '../../engine/task/head.js';
 import type { TaskState } from '../../engine/task/state.js';
-import type { Budget } from './budget.js';
+import type { Task } from '../../engine/task/task.js';
+import type { Operation } from '../../plan/nodes.js';
+import type { Budget, Claimant } from './budget.js';
 
 /** A task starts with this share of a full batch, so that its first result comes soon. */
 const SMALLEST_SHARE = 1 / 16;
@@ -13,18 +15,24 @@ const RECORD_OVERHEAD = 200;
 const UNPACKING = 12;
 /** After a longer gap between reads, the topic may have been replaced by another of its name. */
 const TRUSTED_MS = 2_000;
+/** How long other stages wait for one whose steps call a service that they may not share. */
+const PATIENCE_MS = 2_000;
+const CALLS_OUTSIDE = new Set<Operation['kind']>(['lookup', 'sink', 'sinkBuffer']);
 
 /** Reads one task's input within the budget, in batches that grow with its backlog. */
 export class Feed {
   /** The last batch came near its limit, so more is likely to be waiting. */
   isBacklog = false;
+  private readonly head: Head;
   private share = SMALLEST_SHARE;
   private readAt = Number.NEGATIVE_INFINITY;
 
   constructor(
-    private readonly head: Head,
-    private readonly budget: () => Budget,
-  ) {}
+    private readonly task: Task,
+    private readonly budget: Budget,
+  ) {
+    this.head = task.head;
+  }
 
   /** Gives `commit` the batch at the task's position, with memory set aside until it is done. */
   async next<T>(state: Readonly<TaskState>, commit: (unread: Unread) => Promise<T>): Promise<T> {
@@ -32,7 +40,7 @@ export class Feed {
     const weight = this.head.stage.source
       ? limit.bytes + limit.records * RECORD_OVERHEAD
       : limit.bytes * UNPACKING;
-    const reservation = await this.budget().reserve(weight);
+    const reservation = await this.budget.reserve(weight, this.claimant());
     try {
       const pages = new Pages(this.head, limit);
       const unread = await pages.open((first) => this.read(state, first));
@@ -63,6 +71,14 @@ export class Feed {
     const isSound = result && this.isTrusted() && result.start <= from && result.end >= from;
     this.readAt = performance.now();
     return isSound ? result : readUnread(this.head, state, limit);
+  }
+
+  /** Other batches that take long are only busy, and running more beside them would not help. */
+  private claimant(): Claimant {
+    const { name: stage, steps } = this.head.stage;
+    if (this.task.reporter.isFailing) return { stage, patience: 0 };
+    const mayHang = steps.some(({ operation }) => CALLS_OUTSIDE.has(operation.kind));
+    return { stage, patience: mayHang ? PATIENCE_MS : undefined };
   }
 
   private isTrusted(): boolean {

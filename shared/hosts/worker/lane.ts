@@ -24,8 +24,6 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 /** What the lanes of one worker share. */
 export interface LaneContext {
   readonly budget: Budget;
-  /** For tasks that are failing, so that the others never queue behind a call that hangs. */
-  readonly retryBudget: Budget;
   readonly watcher: Watcher;
   readonly batchInterval: number;
   /** The group has yet to say which tasks are this worker's. */
@@ -61,9 +59,7 @@ export class Lane {
     private readonly context: LaneContext,
   ) {
     const { stage, environment } = task.head;
-    this.feed = new Feed(task.head, () =>
-      task.reporter.isFailing ? context.retryBudget : context.budget,
-    );
+    this.feed = new Feed(task, context.budget);
     this.isFirstStage =
       stage.source !== undefined &&
       !environment.plan.stages.some(({ publishes }) => publishes.includes(stage.topic));

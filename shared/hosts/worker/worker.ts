@@ -87,17 +87,12 @@ class Supervisor implements Worker {
   private stopped: Promise<void> | undefined;
 
   constructor(private readonly options: WorkerOptions) {
-    const {
-      engine,
-      log = engine.environment.log,
-      bytesInFlight = DEFAULT_BYTES_IN_FLIGHT,
-    } = options;
+    const { engine, log = engine.environment.log } = options;
     this.engine = engine;
     this.log = log;
     setMaxListeners(0, this.stopping.signal);
     this.context = {
-      budget: new Budget(bytesInFlight),
-      retryBudget: new Budget(bytesInFlight / 4),
+      budget: new Budget(options.bytesInFlight ?? DEFAULT_BYTES_IN_FLIGHT),
       watcher: new Watcher(log),
       batchInterval: options.batchInterval ?? DEFAULT_BATCH_INTERVAL,
       isUnassigned: () => this.log.joinGroup !== undefined && !this.share,

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { HeadraceError, isBadRecord, messageOf, Refusal } from '../../errors.js';
+import { within } from '../../promises.js';
 import { redacted } from '../../redact.js';
 import type { Runtime } from '../../runtime.js';
 
@@ -142,16 +143,8 @@ export class ExternalCalls<T> {
   private async call(items: readonly T[]): Promise<void> {
     const { callee, history } = this;
     const signal = this.runtime.timeout(callee.timeout);
-    let giveUp!: () => void;
-    const overdue = new Promise<never>((_, reject) => {
-      giveUp = () => reject(new Error(`It gave no answer in ${callee.timeout / 1000} s.`));
-    });
-    signal.addEventListener('abort', giveUp);
-    try {
-      await Promise.race([overdue, callee.call(items, signal)]);
-    } finally {
-      signal.removeEventListener('abort', giveUp);
-    }
+    const overdue = (): Error => new Error(`It gave no answer in ${callee.timeout / 1000} s.`);
+    await within(signal, callee.call(items, signal), overdue);
     this.succeeded += items.length;
     if (history.suspects.size > 0)
       for (const item of items) history.suspects.delete(callee.idOf(item));

@@ -42,18 +42,16 @@ it('leaves its group while the state is for other code, and joins again if that 
   await expect.poll(() => world.store('old', world.start())).toEqual({ 7: 1 });
 });
 
-it('keeps its other tasks going while one retries a lookup that hangs', async () => {
+it('keeps its other tasks going while one waits for a lookup that hangs', async () => {
   let release: (keys: unknown[]) => void;
-  const find = vi
-    .fn(() => new Promise((resolve) => (release = resolve)))
-    .mockRejectedValueOnce(new Error('Down.'));
+  const find = vi.fn(() => new Promise((resolve) => (release = resolve)));
   const [a, b, out] = ['a', 'b', 'out'].map((name) => topic(name, z.number()));
   const world = await World.of(
     app('a', [
       pipeline('look', (p) =>
         p
           .stream(a)
-          .lookup(find, { on: (n) => n, with: (n) => n })
+          .lookup(find, { on: (n) => n, with: (n) => n, timeout: '1h' })
           .to(out),
       ),
       pipeline('copy', (p) => p.stream(b).to(out)),
@@ -61,9 +59,9 @@ it('keeps its other tasks going while one retries a lookup that hangs', async ()
   );
   await world.write('a', [{ value: 1 }]);
   work(world, { bytesInFlight: 1, tickInterval: 60_000 });
-  await expect.poll(() => find.mock.calls.length).toBe(2);
+  await expect.poll(() => find.mock.calls.length).toBe(1);
   await world.write('b', [{ value: 2 }]);
-  await expect.poll(() => world.values('out'), { timeout: 20_000 }).toEqual([2]);
+  await expect.poll(() => world.values('out')).toEqual([2]);
   release([1]);
 });
 
