@@ -22,10 +22,9 @@ const notesOf = (world: World) => world.documents.list(`${world.app.plan.app}/pr
 const attempt = (world: World, engine = world.engine) =>
   world.drain(engine).catch((error) => error);
 
-async function looking(find) {
+async function looking(find, before = (stream) => stream) {
   const look = pipeline('look', (p) =>
-    p
-      .stream(topic('in', z.number()))
+    before(p.stream(topic('in', z.number())))
       .lookup(find, { on: (n) => n, with: (n) => n })
       .to(topic('out', z.number())),
   );
@@ -253,25 +252,39 @@ describe('a task that leaves no word', () => {
     ]);
   });
 
-  it('names the record that keeps ending its process, having committed all before it', async () => {
-    let die: (() => void) | undefined;
-    const world = await looking((keys) =>
-      keys.includes(4_321) && die ? new Promise(die) : Promise.resolve(keys),
-    );
-    await world.write('in', numbers(5_000));
-    for (let life = 0; life < 6; life++) {
-      world.now += MINUTE;
-      await new Promise((died) => {
-        die = died;
-        void world.drain(world.start());
-      });
-    }
-    expect(await tasksOf(world)).toMatchObject([
-      { state: 'failing', position: 4_321, problem: { code: 'CRASHING', offset: 4_321 } },
-    ]);
-    die = undefined;
-    await world.drain(world.start());
-    expect(await world.values('out')).toEqual(numbers(5_000).map(({ value }) => value));
-    expect(await notesOf(world)).toEqual([]);
-  });
+  it.each([
+    ['at a source', (stream) => stream, { position: 4_321, problem: { offset: 4_321 } }],
+    [
+      'behind a shuffle',
+      (stream) => stream.deduplicate('seen', { by: (n) => n, within: '1h' }),
+      { records: 4_321 },
+    ],
+  ])(
+    'names the record that keeps ending its process %s, having committed all before it',
+    async (_, before, status) => {
+      let die: (() => void) | undefined;
+      const world = await looking(
+        (keys) => (keys.includes(4_321) && die ? new Promise(die) : Promise.resolve(keys)),
+        before,
+      );
+      await world.write('in', numbers(5_000));
+      for (let life = 0; life < 7; life++) {
+        world.now += MINUTE;
+        await new Promise((died) => {
+          die = died;
+          void world.drain(world.start());
+        });
+      }
+      const task = (await tasksOf(world)).at(-1);
+      expect(task).toMatchObject(status);
+      expect(task).toMatchObject({ state: 'failing', problem: { code: 'CRASHING' } });
+      expect(task.problem.message).toContain('offset 4321 of "in" partition 0');
+      die = undefined;
+      await world.drain(world.start());
+      expect((await world.values('out')).sort((a, b) => a - b)).toEqual(
+        numbers(5_000).map(({ value }) => value),
+      );
+      expect(await notesOf(world)).toEqual([]);
+    },
+  );
 });

@@ -107,7 +107,8 @@ async function consume(
   const { head } = task;
   const { records, next, more } = unread;
   try {
-    return await head.sizer.fit(async (size) => {
+    return await head.sizer.fit(async (fitting) => {
+      const size = { ...fitting, rows: Math.min(fitting.rows, task.crashFinder.maxRows) };
       const batch = await Batch.begin(deployment, head, base, { size });
       const flow = await (head.stage.source
         ? takeRecords(batch, cutTo(size, unread))

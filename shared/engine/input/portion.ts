@@ -1,5 +1,9 @@
-import type { Lines } from '../output/messages.js';
+import type { LogRecord } from '../../formats/records.js';
+import type { Origin } from '../../operators/row.js';
+import { decodeRow } from '../../operators/row-codec.js';
+import { type Lines, openMessage } from '../output/messages.js';
 import type { Batch } from '../task/batch.js';
+import { numberFor, type TaskState } from '../task/state.js';
 
 /**
  * As much of its messages as one commit takes. They are compressed, so their size in the log says
@@ -37,6 +41,24 @@ export class Portion {
     else delete state.partial;
     return taken;
   }
+}
+
+/** The source record of the first row that a task has yet to take from these messages. */
+export function nextOrigin(
+  state: Readonly<TaskState>,
+  records: readonly LogRecord[],
+): Origin | undefined {
+  for (const { value } of records) {
+    const message = openMessage(value);
+    if (!message) continue;
+    const { envelope } = message;
+    if (envelope.number <= (numberFor(state.received, envelope.stage, envelope.partition) ?? 0))
+      continue;
+    const text = [...message.channels().values()].map((lines) => lines.text).join('');
+    const line = text.split('\n')[state.partial ?? 0];
+    if (line) return decodeRow(line, 0, envelope).origin;
+  }
+  return undefined;
 }
 
 function slice(lines: Lines, from: number, to: number): Lines | undefined {

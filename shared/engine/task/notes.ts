@@ -18,6 +18,8 @@ export interface Trial {
   readonly epoch: number;
   /** The offset after the last of them. */
   readonly until: number;
+  /** Behind a shuffle, it is rows that are counted. The task's `records` after the last of them. */
+  readonly untilRow?: number | undefined;
   /** How many of them each commit takes. */
   readonly size: number;
   /** How many processes have begun on them before. */
