@@ -46,6 +46,8 @@ describe('an invocation', () => {
     const engine = {
       async handle() {
         await new Promise(setImmediate);
+      },
+      async stay() {
         events.push('slow partition ends');
       },
       async handleUntil() {
