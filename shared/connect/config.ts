@@ -30,7 +30,19 @@ function isMap(value: unknown): value is Record<string, unknown> {
 
 /** Reads keys by type. An empty value is absent. No error quotes a value, which may be a secret. */
 export class Config {
-  constructor(private readonly properties: Properties) {}
+  /** `prefix` is what the keys start with in the file, for messages. */
+  constructor(
+    private readonly properties: Properties,
+    private readonly prefix = '',
+  ) {}
+
+  section(prefix: string): Config {
+    return new Config(this.under(prefix), this.prefix + prefix);
+  }
+
+  fault(key: string, predicate: string): HeadraceError {
+    return badConfig(`"${this.prefix}${key}" ${predicate}.`);
+  }
 
   text(key: string): string | undefined {
     return (Object.hasOwn(this.properties, key) && this.properties[key]) || undefined;
@@ -38,8 +50,21 @@ export class Config {
 
   required(key: string): string {
     const value = this.text(key);
-    if (value === undefined) throw badConfig(`"${key}" must be set.`);
+    if (value === undefined) throw this.fault(key, 'must be set');
     return value;
+  }
+
+  /** For a key whose value may be empty. */
+  given(key: string, fallback?: string): string {
+    return Object.hasOwn(this.properties, key)
+      ? this.properties[key]!
+      : (fallback ?? this.required(key));
+  }
+
+  requiredList(key: string): string[] {
+    const list = this.list(key);
+    if (list.length === 0) throw this.fault(key, 'must be set');
+    return list;
   }
 
   list(key: string): string[] {
@@ -54,7 +79,7 @@ export class Config {
     const value = this.text(key);
     if (value === undefined) return undefined;
     if (/^[1-9]\d{0,14}$/.test(value)) return Number(value);
-    throw badConfig(`"${key}" must be a whole number above 0.`);
+    throw this.fault(key, 'must be a whole number above 0');
   }
 
   /** The first choice is the default. Case does not count. */
@@ -63,17 +88,17 @@ export class Config {
     const chosen = choices.find((each) => each.toLowerCase() === value);
     if (chosen) return chosen;
     throw badConfig(
-      `Headrace does not support this value of "${key}". Use ${choices.join(' or ')}.`,
+      `Headrace does not support this value of "${this.prefix}${key}". Use ${choices.join(' or ')}.`,
     );
   }
 
   /** A list of pairs such as `topic:table`. */
-  pairs(key: string, separator: string): Map<string, string> {
+  pairs(key: string, separator: string, form = `topic${separator}name`): Map<string, string> {
     return new Map(
       this.list(key).map((pair) => {
         const [topic, target, ...rest] = pair.split(separator).map((part) => part.trim());
         if (topic && target && rest.length === 0) return [topic, target];
-        throw badConfig(`"${key}" must list pairs as topic${separator}name, with commas between.`);
+        throw this.fault(key, `must list pairs as ${form}, with commas between`);
       }),
     );
   }
@@ -90,6 +115,6 @@ export class Config {
   /** Refuses a key that would change results, if it is set. */
   refuse(pattern: RegExp, wayOut: string): void {
     const key = Object.keys(this.properties).find((each) => pattern.test(each) && this.text(each));
-    if (key) throw badConfig(`Headrace does not support "${key}". ${wayOut}`);
+    if (key) throw badConfig(`Headrace does not support "${this.prefix}${key}". ${wayOut}`);
   }
 }

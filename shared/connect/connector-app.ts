@@ -4,12 +4,14 @@ import { addChangesSink } from '../dsl/outputs.js';
 import type { App } from '../plan/plan.js';
 import type { Env } from '../settings/reader.js';
 import { badConfig, Config, type Properties, propertiesOf } from './config.js';
-import { type Converters, convertersOf, sourceTopic } from './converters.js';
+import { convertersOf, sourceTopic } from './converters.js';
 import { cosmosConnector } from './cosmos.js';
 import { deadLetterQueueOf, queueTopic } from './dead-letter-queue.js';
 import { dorisConnector } from './doris.js';
+import { RecordReader } from './record-reader.js';
 import { masked, resolved } from './secrets.js';
 import type { SinkConnector } from './sink-connector.js';
+import { chainOf } from './transforms/chain.js';
 
 export const CONNECTOR_CLASSES = [
   'org.apache.doris.kafka.connector.DorisSinkConnector',
@@ -51,9 +53,10 @@ export function compileConnector(
   const topics = [...new Set(config.list('topics'))];
   if (topics.length === 0) throw badConfig('"topics" must be set.');
   const converters = convertersOf(config);
-  const { targetOf, keepsEnvelopes, ...reading } = sinkOf(config, converters);
+  const chain = chainOf(config);
+  const { sinkFor, keepsEnvelopes } = sinkOf(config, new RecordReader(converters, chain));
   const group = config.text('consumer.override.group.id') ?? `connect-${name}`;
-  const options = { ...reading, takeOverFrom: resets === 0 ? group : undefined };
+  const takeOverFrom = resets === 0 ? group : undefined;
   const tolerates = ['errors.tolerance', 'azure.cosmos.sink.errors.tolerance.level']
     .map((key) => config.choice(key, 'none', 'all'))
     .includes('all');
@@ -61,13 +64,11 @@ export function compileConnector(
   const pipeline = scopedPipeline(
     'sink',
     (scope) => {
-      for (const topic of topics)
-        addChangesSink(
-          scope,
-          sourceTopic(topic, converters, keepsEnvelopes),
-          targetOf(topic),
-          options,
-        );
+      for (const topic of topics) {
+        const { target, ...reading } = sinkFor(topic);
+        const source = sourceTopic(topic, converters, keepsEnvelopes && chain.isEmpty);
+        addChangesSink(scope, source, target, { ...reading, takeOverFrom });
+      }
     },
     { onError: tolerates ? 'dead-letter' : 'stop' },
   );
@@ -83,7 +84,7 @@ export function compileConnector(
   };
 }
 
-function kindOf(config: Config): (config: Config, converters: Converters) => SinkConnector {
+function kindOf(config: Config): (config: Config, reader: RecordReader) => SinkConnector {
   if (!config.text('connector.class') && config.text('bootstrap.servers'))
     throw badConfig(
       'This is a worker\'s file. Give it to "headrace connect", before the connectors.',
@@ -99,10 +100,6 @@ function kindOf(config: Config): (config: Config, converters: Converters) => Sin
 }
 
 function refuseUnsupported(config: Config): void {
-  config.refuse(
-    /^transforms$/,
-    'Write the connector as a pipeline, with map and filter, or transform at the source.',
-  );
   config.refuse(
     /^topics\.regex$/,
     'Each topic is a function, fixed at the start, so a new topic would be missed. List them in "topics".',

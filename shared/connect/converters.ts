@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { avro, jsonSchema, protobuf } from '../adapters/schema-registry/index.js';
 import type { RegistryOptions } from '../adapters/schema-registry/registry.js';
@@ -5,15 +6,17 @@ import { topic } from '../dsl/topic.js';
 import { Refusal } from '../errors.js';
 import { json, text } from '../formats/builtin.js';
 import { messagesOrChanges } from '../formats/debezium/change-format.js';
-import { isChange } from '../formats/debezium/changes.js';
-import { readConnectMessage } from '../formats/debezium/connect-types.js';
+import { ConnectJsonDecoder } from '../formats/debezium/connect-json.js';
 import { signedOf } from '../formats/debezium/decimals.js';
-import { connectJson } from '../formats/debezium/index.js';
 import type { Format } from '../formats/format.js';
+import { parseJson, parseJsonDigits } from '../formats/json.js';
 import { type Key, keyText } from '../formats/keys.js';
-import { decodeValueOf, type LogRecord } from '../formats/records.js';
+import { decodeValueOf } from '../formats/records.js';
 import type { Topic } from '../plan/topic.js';
 import { badConfig, Config } from './config.js';
+import { dorisAvro } from './doris-avro.js';
+import { isCsv } from './doris-csv.js';
+import { payloadOf, Typed, typedOf } from './typed.js';
 
 const JSON_CONVERTER = 'org.apache.kafka.connect.json.JsonConverter';
 
@@ -27,6 +30,38 @@ const integer: Format = {
   encode: text.encode,
 };
 
+/** Text that is one JSON value, or a list of them with one on each line. */
+const jsonText: Format = {
+  ...json,
+  decode: (bytes) => orLines(bytes, () => json.decode(bytes), parseJson),
+  decodeInPlace(batch, start, end) {
+    try {
+      return json.decodeInPlace!(batch, start, end);
+    } catch {
+      return jsonText.decode(batch.subarray(start, end));
+    }
+  },
+  decodeDigits: (bytes) =>
+    orLines(
+      bytes,
+      () => json.decodeDigits!(bytes),
+      (line) => parseJsonDigits(line) ?? parseJson(line),
+    ),
+};
+
+function orLines(bytes: Buffer, whole: () => unknown, parse: (line: string) => unknown): unknown {
+  try {
+    return whole();
+  } catch (error) {
+    const lines = String(bytes)
+      .trim()
+      .split(/\s*\n\s*/);
+    if (lines.length < 2 || !isUtf8(bytes) || !lines.every((line) => line[0] === '{')) throw error;
+    return lines.map(parse);
+  }
+}
+
+/** Each decodes to plain data, or to a `Typed` if it comes with a schema. */
 export interface Converters {
   readonly key: Format;
   readonly value: Format;
@@ -37,8 +72,8 @@ export interface Converters {
 export function convertersOf(config: Config): Converters {
   return {
     key: formatOf(config, 'key.converter', text),
-    // Both sinks take only JSON, whichever converter carries it.
-    value: formatOf(config, 'value.converter', json),
+    // Text is JSON, unless Doris is told that it is CSV.
+    value: formatOf(config, 'value.converter', isCsv(config) ? text : jsonText),
     valueClass: config.text('value.converter') ?? JSON_CONVERTER,
   };
 }
@@ -62,14 +97,16 @@ function formatOf(config: Config, key: string, raw: Format): Format {
     case 'Long':
       return integer;
     case 'Avro':
-      return avro(registryOf(config, key));
+      return withConnectTypes(avro(registryOf(config, key)));
+    case 'DorisAvro':
+      return dorisAvro(config.section(`${key}.`));
     case 'Protobuf':
       return protobuf(registryOf(config, key));
     case 'JsonSchema':
       return withConnectTypes(jsonSchema(registryOf(config, key)));
     default:
       throw badConfig(
-        `Headrace does not support this "${key}". Use JsonConverter, StringConverter, ByteArrayConverter or Confluent's AvroConverter, ProtobufConverter or JsonSchemaConverter.`,
+        `Headrace does not support this "${key}". Use JsonConverter, StringConverter, ByteArrayConverter, DorisAvroConverter or Confluent's AvroConverter, ProtobufConverter or JsonSchemaConverter.`,
       );
   }
 }
@@ -83,28 +120,41 @@ function registryOf(config: Config, key: string): RegistryOptions {
   return { url, username, password: password.join(':') };
 }
 
-/** The converter writes decimals as base64 and times as numbers, and only its schema says which. */
+function connectJson(): Format {
+  const decoder = new ConnectJsonDecoder();
+  return {
+    name: 'connect-json',
+    decode: (bytes) => typedOf(decoder.decodeConnect(bytes)),
+    decodeDigits: json.decodeDigits!,
+    encode: json.encode,
+  };
+}
+
 function withConnectTypes(format: Format): Format {
   return {
     ...format,
     forTopic: (name, part) => withConnectTypes(format.forTopic!(name, part)),
-    decode: (bytes) => readConnectMessage(format.decodeConnect!(bytes)),
+    decode: (bytes) => typedOf(format.decodeConnect!(bytes)),
   };
 }
 
 /** A converter's format, by which a source also completes any of Debezium's changes. */
 function withChanges(value: Format, key: Format, keepsEnvelopes: boolean): Format {
-  const decodeValue = (record: LogRecord): unknown => {
-    const message = decodeValueOf(record, value);
-    const needsTypes = value.name === 'avro' && isChange(message);
-    return needsTypes ? readConnectMessage(value.decodeConnect!(record.value!)) : message;
-  };
+  /** What the record that is being read has decoded to. */
+  let decoded: unknown;
   const changes = messagesOrChanges(
-    { value: decodeValue, key: (bytes) => key.decode(bytes) },
+    { value: () => payloadOf(decoded), key: (bytes) => payloadOf(key.decode(bytes)) },
     keepsEnvelopes,
   );
+  const read: typeof changes.read = (record, keyFormat) => {
+    decoded = decodeValueOf(record, value);
+    const change = changes.read(record, keyFormat);
+    if (!change || !(decoded instanceof Typed)) return change;
+    const { schema } = decoded;
+    return { ...change, message: (row) => new Typed(schema, change.message!(row)) };
+  };
   const { forTopic: _, ...own } = value;
-  return { ...own, changes };
+  return { ...own, changes: { ...changes, read } };
 }
 
 /** The format of one topic's keys, whose schemas its source fetches. */

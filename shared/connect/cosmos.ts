@@ -2,15 +2,14 @@ import type { CosmosConnection } from '../adapters/cosmos/sink.js';
 import { cosmosTarget } from '../dsl/cosmos-container.js';
 import { Refusal } from '../errors.js';
 import { changeOf } from '../formats/change.js';
-import { rowOfChange } from '../formats/debezium/index.js';
 import { type Fields, isRecord } from '../formats/debezium/readers.js';
-import { Deleted, type Format } from '../formats/format.js';
-import type { LogRecord } from '../formats/records.js';
-import type { SinkInput, SinkTarget, SinkWrite } from '../plan/sink-target.js';
+import { parseJson, parseJsonDigits } from '../formats/json.js';
+import type { SinkInput, SinkWrite } from '../plan/sink-target.js';
 import { badConfig, type Config } from './config.js';
-import { type Converters, keyFormatOf } from './converters.js';
 import { type Identified, idStrategyOf } from './cosmos-ids.js';
-import type { SinkConnector } from './sink-connector.js';
+import { DATE, type Data, DECIMAL, decimalOf, millisOf, written } from './data.js';
+import { type RecordReader, rowIn } from './record-reader.js';
+import type { SinkConnector, TopicSink } from './sink-connector.js';
 
 /** The names that one family of connectors gives its keys. */
 interface Dialect {
@@ -48,6 +47,10 @@ const DIALECTS: readonly Dialect[] = [
   },
 ];
 
+interface Read extends Identified {
+  readonly isDelete: boolean;
+}
+
 /** Longer text cannot be a partition key. */
 const MAX_PARTITION_KEY = 2_048;
 
@@ -58,7 +61,7 @@ const WRITE_STRATEGIES = {
 } as const;
 
 /** The Cosmos DB sink connectors. None names the partition key, so the sink asks the container. */
-export function cosmosConnector(config: Config, converters: Converters): SinkConnector {
+export function cosmosConnector(config: Config, reader: RecordReader): SinkConnector {
   const dialect = DIALECTS.find(({ endpoint }) => config.text(endpoint));
   if (!dialect)
     throw badConfig(
@@ -68,11 +71,6 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
   const strategy = idStrategyOf(config, dialect.idStrategy);
   const hasFallback = dialect.container !== undefined && !config.text(dialect.idStrategy);
 
-  const identified = ({ origin }: SinkInput, row: unknown): Identified => ({
-    origin,
-    row,
-    key: () => keyOf(keyFormatOf(converters, origin.topic), origin.record),
-  });
   const idOf = (record: Identified): string => {
     const { topic, partition, offset } = record.origin;
     const id =
@@ -84,49 +82,84 @@ export function cosmosConnector(config: Config, converters: Converters): SinkCon
     );
   };
 
-  function targetOf(topic: string): SinkTarget {
-    const container = cosmosTarget({
-      database: config.required(dialect!.database),
-      container: containerOf(config, dialect!, topic),
-      partitionKey: undefined,
-      connection,
-    });
-    const toWrite = (input: SinkInput): SinkWrite => {
-      const change = isRecord(input.value) ? rowOfChange(input.value) : input.value;
-      const row = change instanceof Deleted ? change.row : (change ?? undefined);
-      const record = identified(input, row);
-      const isWhole = row === change || changeOf(input.origin.record)?.previous !== undefined;
-      const value = row !== undefined && isWhole ? row : trustedFields(record);
-      const write = container.toWrite({ ...input, value, defaultId: idOf(record) });
-      return row === change ? write : container.toDelete(write);
-    };
-    const toVacate = (input: SinkInput): SinkWrite | undefined => {
-      const { kind, previous } = changeOf(input.origin.record) ?? {};
-      if (kind === 'delete' || !isRecord(previous)) return undefined;
-      const defaultId = strategy.idOf(identified(input, previous));
-      if (defaultId === undefined) return undefined;
-      const value = fieldsWhere(
-        previous,
-        (field) => typeof field !== 'string' || field.length <= MAX_PARTITION_KEY,
-      );
-      return container.toDelete(container.toWrite({ ...input, value, defaultId }));
-    };
-    // If the row has not moved, the sink lets its new write replace the delete.
-    const follows = !strategy.isPositional && connection.writeStrategy === 'overwrite';
+  // If the row has not moved, the sink lets its new write replace the delete.
+  const follows = !strategy.isPositional && connection.writeStrategy === 'overwrite';
+
+  /** Undefined if a transform drops the record. */
+  function read({ origin }: SinkInput, value: unknown): Read | undefined {
+    const record = reader.read(origin, value);
+    if (!record) return undefined;
+    const { row, isDelete } = rowIn(record.value);
     return {
-      ...container,
-      hasOwnIds: !strategy.isPositional,
-      toWrite,
-      ...(follows && { toVacate }),
+      origin: { ...origin, topic: record.topic },
+      row: written(row, asDocument) ?? undefined,
+      key: () => written(record.key(), asDocument),
+      isDelete: isDelete || row.value === null,
     };
   }
 
-  return {
-    targetOf,
-    skips: (input) =>
-      input.value === null &&
-      (strategy.isPositional || strategy.idOf(identified(input, undefined)) === undefined),
-  };
+  /** A row that could not be read wrote nothing, and must not fail the change that mends it. */
+  function readEarlier(input: SinkInput, value: unknown): Read | undefined {
+    try {
+      return read(input, value);
+    } catch (error) {
+      if (error instanceof Refusal) return undefined;
+      throw error;
+    }
+  }
+
+  function sinkFor(topic: string): TopicSink {
+    const routed = reader.chain.route(topic);
+    if (routed === undefined && dialect!.topicMap)
+      throw badConfig(
+        `The "transforms" route "${topic}" by what its records hold, but a topic has one container. Route by the topic's name alone.`,
+      );
+    const container = cosmosTarget({
+      database: config.required(dialect!.database),
+      container: containerOf(config, dialect!, routed ?? topic),
+      partitionKey: undefined,
+      connection,
+    });
+
+    /** The delete of what a change's row last wrote, since the new write may go elsewhere. */
+    function vacated(input: SinkInput): SinkWrite[] {
+      const { kind, previous, message } = changeOf(input.origin.record) ?? {};
+      if (!follows || kind === 'delete' || !isRecord(previous)) return [];
+      const record = readEarlier(input, message!(previous));
+      const defaultId = record && strategy.idOf(record);
+      if (defaultId === undefined || !isRecord(record!.row)) return [];
+      const value = fieldsWhere(
+        record!.row,
+        (field) => typeof field !== 'string' || field.length <= MAX_PARTITION_KEY,
+      );
+      return [container.toDelete(container.toWrite({ ...input, value, defaultId }))];
+    }
+
+    function toWrites(input: SinkInput): SinkWrite[] {
+      const record = read(input, input.value);
+      if (!record) return [];
+      const { row, isDelete } = record;
+      if (row === undefined && (strategy.isPositional || strategy.idOf(record) === undefined))
+        return [];
+      const isWhole = !isDelete || changeOf(input.origin.record)?.previous !== undefined;
+      const value = row !== undefined && isWhole ? row : trustedFields(record);
+      const write = container.toWrite({ ...input, value, defaultId: idOf(record) });
+      return [...vacated(input), isDelete ? container.toDelete(write) : write];
+    }
+
+    return { target: { ...container, hasOwnIds: !strategy.isPositional }, toWrites };
+  }
+
+  return { sinkFor };
+}
+
+/** The official connectors write a decimal as a number, and any time as the count that it came as. */
+function asDocument(data: Data): unknown {
+  if (data.schema.name === DATE) return millisOf(data);
+  if (data.schema.name !== DECIMAL) return undefined;
+  // Cosmos DB would round a longer one, so that stays text.
+  const text = decimalOf(data);
+  return parseJsonDigits(text) ?? parseJson(text);
 }
 
 /**
@@ -141,14 +174,6 @@ function trustedFields({ row, key }: Identified): Fields {
 
 function fieldsWhere(row: Fields, test: (value: unknown) => boolean): Fields {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => test(value)));
-}
-
-/** Keys are often plain text, though the worker's default converter is JSON. */
-function keyOf(format: Format, record: LogRecord | undefined): unknown {
-  const bytes = record && (format.withSchemaIds?.(record) ?? record).key;
-  if (!bytes) return undefined;
-  const isJson = format.name.endsWith('json');
-  return isJson && !/^\s*["[{]/.test(String(bytes)) ? String(bytes) : format.decode(bytes);
 }
 
 function connectionOf(config: Config, { endpoint, key }: Dialect): CosmosConnection {

@@ -5,6 +5,7 @@ import type { Header } from '../formats/records.js';
 import type { ConnectorPlan, Failure, TopicPlan } from '../plan/plan.js';
 import { badConfig, type Config } from './config.js';
 import type { Converters } from './converters.js';
+import { failedTransform } from './transforms/chain.js';
 
 const TOPIC = 'errors.deadletterqueue.topic.name';
 const EXCEPTION = 'org.apache.kafka.connect.errors.DataException';
@@ -18,16 +19,23 @@ export function deadLetterQueueOf(
   if (config.list('topics').includes(name))
     throw badConfig(`"${TOPIC}" is one of "topics", so bad records would go round for ever.`);
   const hasContext = config.flag('errors.deadletterqueue.context.headers.enable');
+  const stageOf = ({ step, message }: Failure): [stage: string, className: string] => {
+    if (step === 'source') return ['VALUE_CONVERTER', valueClass];
+    const transform = config.text(`transforms.${failedTransform(message)}.type`);
+    return transform
+      ? ['TRANSFORMATION', transform]
+      : ['TASK_PUT', config.required('connector.class')];
+  };
   const headersOf = (failure: Failure): Header[] => {
-    const inConverter = failure.step === 'source';
+    const [stage, className] = stageOf(failure);
     return Object.entries({
       topic: failure.topic,
       partition: failure.partition,
       offset: failure.offset,
       'connector.name': config.required('name'),
       'task.id': 0,
-      stage: inConverter ? 'VALUE_CONVERTER' : 'TASK_PUT',
-      'class.name': inConverter ? valueClass : config.required('connector.class'),
+      stage,
+      'class.name': className,
       'exception.class.name': EXCEPTION,
       'exception.message': failure.message,
       'exception.stacktrace': `${EXCEPTION}: ${failure.message}`,

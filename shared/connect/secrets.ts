@@ -7,13 +7,15 @@ const HIDDEN = '[hidden]';
 
 const SECRET_KEY =
   /password|passwd|secret|token|credential(?!s\.source)|authorization|jaas|user\.info|[._](api|access)?key$/i;
+/** These hold an alias, such as `maskPassword`, and only a static value can be a secret. */
+const TRANSFORM_KEY = /^(transforms|predicates)\.(?!.*\.static\.value$)/;
 const USER_INFO = /(^|[/,])[^/,@\s]*:[^/,\s][^,\s]*@|:\/\/[^,\s]*@/;
 const ADDRESS_KEY = /\.(urls?|endpoint|port)$/;
 const REFERENCE = /\$\{(\w+):([^}]*)\}/g;
 const ONE_VARIABLE = /^\$\{env:\w+\}$/;
 
 function holdsSecret(key: string, value: string): boolean {
-  if (value === '' || ONE_VARIABLE.test(value)) return false;
+  if (value === '' || ONE_VARIABLE.test(value) || TRANSFORM_KEY.test(key)) return false;
   return SECRET_KEY.test(key) || (/url|endpoint/i.test(key) && USER_INFO.test(value));
 }
 

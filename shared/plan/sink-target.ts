@@ -26,8 +26,8 @@ export interface SinkInput extends Meta<unknown> {
 
 /** How a sink that reads a topic's changes itself takes their records. */
 export interface ChangesReading {
-  /** True for a record that writes nothing. */
-  readonly skips?: ((input: SinkInput) => boolean) | undefined;
+  /** In place of the target's `toWrite`: a record may write nothing, or several rows. */
+  readonly toWrites?: ((input: SinkInput) => readonly SinkWrite[]) | undefined;
   /** True if a JSON object with only these fields is written as it is. */
   readonly areRows?: ((fields: readonly string[]) => boolean) | undefined;
 }
@@ -64,8 +64,6 @@ export interface SinkTarget<V = never> {
   toWrite(input: SinkInput): SinkWrite;
   /** The write that removes what `write` stored. */
   toDelete(write: SinkWrite): SinkWrite;
-  /** For a topic's change: the delete of what its row last wrote, if the new write may go elsewhere. */
-  toVacate?(input: SinkInput): SinkWrite | undefined;
   /** Only carries the type. */
   readonly accepts?: (value: V) => void;
 }

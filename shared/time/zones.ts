@@ -29,7 +29,7 @@ export class Zone {
 
   /** The local date at `time`, in days since 1970-01-01. */
   dayAt(time: number): number {
-    return Math.floor((time + this.#offsetAt(time)) / DAY);
+    return Math.floor((time + this.offsetAt(time)) / DAY);
   }
 
   /**
@@ -38,10 +38,10 @@ export class Zone {
    * time, unless it was logged soon after the second.
    */
   timeOf(local: number, loggedAt?: number): number {
-    const early = local - this.#offsetAt(local - DAY);
-    const late = local - this.#offsetAt(local + DAY);
-    if (late === early || late + this.#offsetAt(late) !== local) return early;
-    if (early + this.#offsetAt(early) !== local) return late;
+    const early = local - this.offsetAt(local - DAY);
+    const late = local - this.offsetAt(local + DAY);
+    if (late === early || late + this.offsetAt(late) !== local) return early;
+    if (early + this.offsetAt(early) !== local) return late;
     if (loggedAt === undefined) return early;
     return loggedAt - late >= LIVE_LAG.least && loggedAt - late <= LIVE_LAG.most ? late : early;
   }
@@ -53,7 +53,8 @@ export class Zone {
     return firstWhere(time - DAY, time, (candidate) => this.dayAt(candidate) >= day);
   }
 
-  #offsetAt(time: number): number {
+  /** How far the zone's clocks are ahead of UTC at `time`. */
+  offsetAt(time: number): number {
     const day = Math.floor(time / DAY);
     const offsets = this.#days.get(day) ?? this.#learn(day);
     return time < offsets.changesAt ? offsets.before : offsets.after;

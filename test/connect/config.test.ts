@@ -12,13 +12,11 @@ const cosmos = (more) => cosmosConfig({ endpoint: 'http://127.0.0.1:1', key: 'hu
 const reference = (text) => `\${${text}}`;
 
 it.each([
-  [doris, 'transforms', 'unwrap'],
   [doris, 'topics.regex', 'r.*'],
   [doris, 'load.model', 'tvf'],
-  [doris, 'sink.properties.format', 'csv'],
-  [doris, 'record.tablename.field', 'table'],
-  [doris, 'debezium.schema.evolution', 'basic'],
-  [doris, 'database.time_zone', 'Asia/Shanghai'],
+  [doris, 'sink.properties.format', 'parquet'],
+  [doris, 'debezium.schema.evolution', 'advanced'],
+  [doris, 'database.time_zone', 'Asia/Nowhere'],
   [doris, 'buffer.flush.time', 'soon'],
   [doris, 'value.converter', 'com.example.XmlConverter'],
   [doris, 'consumer.override.auto.offset.reset', 'latest'],
@@ -50,9 +48,15 @@ it('reads variables, and shows the reference instead of the secret', () => {
 });
 
 it('masks secrets wherever they are, and nothing else', () => {
-  const open = { 'key.converter': 'x', 'doris.urls': 'a:8030,b:8030', 'doris.user': 'u@h' };
+  const open = {
+    'key.converter': 'x',
+    'doris.urls': 'a:8030,b:8030',
+    'doris.user': 'u@h',
+    'transforms.maskPassword.fields': 'password',
+  };
   const secret = {
     'connect.cosmos.master.key': 'k',
+    'transforms.addToken.static.value': 't',
     'value.converter.basic.auth.user.info': 'u:p',
     'value.converter.schema.registry.url': 'https://u:p@registry.invalid',
     'sink.properties.Authorization': 'Basic x',

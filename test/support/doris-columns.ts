@@ -1,5 +1,5 @@
 const INTEGER_BITS = { TINYINT: 8, SMALLINT: 16, INT: 32, BIGINT: 64, LARGEINT: 128 };
-const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?$/;
+const DATE_TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d)?)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)?)?$/;
 const BOOLEANS = { true: true, 1: true, false: false, 0: false };
 
 /**
@@ -41,6 +41,7 @@ function casterOf(type: string, size: number | undefined, scale: number) {
     case 'VARCHAR':
     case 'STRING':
     case 'TEXT':
+    case 'ARRAY':
     case 'JSON':
       return (text, strict) => {
         if (!size || Buffer.byteLength(text) <= size) return text;

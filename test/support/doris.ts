@@ -76,6 +76,13 @@ export async function startDoris(options: DorisOptions = {}) {
         properties,
       });
     }
+    if (url.pathname.startsWith('/api/query/')) {
+      const { stmt } = JSON.parse(String(await bodyOf(request, response)));
+      const [, within, table, column, type] =
+        /^ALTER TABLE `(.+?)`\.`(.+?)` ADD COLUMN `(.+?)` (\S+)$/.exec(stmt);
+      model.alterColumn(`${within}.${table}`, column, type);
+      return ok({ type: 'exec_status' });
+    }
     if (url.pathname === '/api/backends') {
       return ok({ backends: [{ ip: '127.0.0.1', http_port: be.port, is_alive: true }] });
     }

@@ -4,6 +4,8 @@ import { exchange, type Reply, type Request } from './http.js';
 import { type Guard, outage, type TableSchema } from './transport.js';
 
 const MAX_REDIRECTS = 3;
+const QUERY = '/api/query/default_cluster/';
+const NUMERIC = /^(\w*INT|FLOAT|DOUBLE|DECIMAL)/i;
 const USER_INFO = /(?<=:\/\/)\S*@/g;
 
 /** What a frontend answers. Its errors come with HTTP 200, in either pair of fields. */
@@ -39,9 +41,24 @@ export class DorisClient {
   async schema(table: TableName, guard: Guard): Promise<TableSchema> {
     const { keysType, properties } = await this.get<{
       keysType?: string;
-      properties: { name: string }[];
+      properties: { name: string; type: string }[];
     }>(`${tablePath(table)}/_schema`, guard);
-    return { uniqueKey: keysType === 'UNIQUE_KEYS', columns: properties.map(({ name }) => name) };
+    return {
+      uniqueKey: keysType === 'UNIQUE_KEYS',
+      columns: properties.map(({ name }) => name),
+      numeric: properties.filter(({ type }) => NUMERIC.test(type)).map(({ name }) => name),
+    };
+  }
+
+  async addColumn(table: TableName, column: string, type: string, guard: Guard): Promise<void> {
+    const [database, name, added] = [table.database, table.name, column].map(
+      (each) => `\`${each.replaceAll('`', '``')}\``,
+    );
+    const stmt = `ALTER TABLE ${database}.${name} ADD COLUMN ${added} ${type}`;
+    const path = `${QUERY}${encodeURIComponent(table.database)}`;
+    const headers = { 'content-type': 'application/json' };
+    const body = Buffer.from(JSON.stringify({ stmt }));
+    await this.json(this.frontend, path, { method: 'POST', headers, body }, guard);
   }
 
   /** Reads from the first frontend that answers. */
@@ -122,6 +139,7 @@ export function redirectTarget(from: URL, location: string | undefined): URL {
 }
 
 function privilegeFor({ pathname }: URL): string {
+  if (pathname.startsWith(QUERY)) return 'ALTER';
   return pathname.endsWith('/_schema') ? 'SELECT' : 'LOAD';
 }
 

@@ -18,6 +18,10 @@ export interface DorisConnection {
   readonly autoRedirect?: boolean | undefined;
   /** Stream Load headers, or the properties of `COPY INTO`. */
   readonly properties?: Readonly<Record<string, string>> | undefined;
+  /** True for a connector file, whose rows may have notes. */
+  readonly readsNotes?: boolean | undefined;
+  /** A field that is left out of the rows of a table that has no such column. */
+  readonly optionalField?: string | undefined;
   /** Default 30 seconds. */
   readonly connectTimeoutMs?: number | undefined;
   /** How long Doris may stay silent. Default 2 minutes. */

@@ -3,20 +3,24 @@ import { HeadraceError } from '../../errors.js';
 import type { JsonLines } from '../../formats/json-lines.js';
 import type { SinkWrite } from '../../plan/sink-target.js';
 import { type Runtime, systemRuntime } from '../../runtime.js';
+import { DorisClient } from './client.js';
 import type { DorisConnection, TableName } from './connection.js';
 import { CopyInto } from './copy-into.js';
 import { LabelMemory } from './label-memory.js';
 import { Labels, type Span } from './labels.js';
+import { type FittedWrite, fitted, missingColumns, NOTES } from './notes.js';
 import { RowCheck } from './row-check.js';
 import { countLoad, type DorisCounters, SpanLoader, zeroCounters } from './span-loader.js';
 import { StreamLoad } from './stream-load.js';
 import { type Piece, survey } from './survey.js';
-import type { DorisTransport } from './transport.js';
+import { type DorisTransport, type Guard, outage, type TableSchema } from './transport.js';
 
 export interface DorisSinkOptions {
   readonly table: TableName;
   readonly connection: DorisConnection;
   readonly runtime?: Runtime | undefined;
+  /** Counters to add to, which other tables share. */
+  readonly totals?: DorisCounters | undefined;
   /** Stands in for the connection's HTTP, in a simulation. */
   readonly transport?: DorisTransport | undefined;
 }
@@ -41,11 +45,12 @@ export class DorisSink implements Sink {
   private readonly memory: LabelMemory;
   private readonly labelPrefix: string;
   readonly #connection: DorisConnection;
-  private readonly totals = zeroCounters();
+  private readonly totals: DorisCounters;
 
-  constructor({ table, connection, runtime = systemRuntime, transport }: DorisSinkOptions) {
+  constructor({ table, connection, runtime = systemRuntime, transport, totals }: DorisSinkOptions) {
     const copies = connection.loadModel === 'copy_into';
     this.table = table;
+    this.totals = totals ?? zeroCounters();
     this.runtime = runtime;
     this.transport = transport ?? new (copies ? CopyInto : StreamLoad)(table, connection);
     this.memory = new LabelMemory(this.transport, runtime);
@@ -66,6 +71,7 @@ export class DorisSink implements Sink {
   /** The load is the one that `write` would begin with, under the same label. */
   tryLines({ bytes, count, fields }: JsonLines, delivery: Delivery): Promise<boolean> {
     const { transport } = this;
+    if (this.#connection.readsNotes && fields.includes(NOTES)) return Promise.resolve(false);
     return this.attempt(delivery, async (labels) => {
       const check = new RowCheck(await transport.schema(delivery.guard), this.#connection);
       if (!check.takes(fields)) return false;
@@ -89,12 +95,12 @@ export class DorisSink implements Sink {
   }
 
   private async deliver(
-    writes: readonly SinkWrite[],
+    given: readonly SinkWrite[],
     ownLabels: Labels,
     delivery: Delivery,
   ): Promise<Rejection[]> {
     const { transport, totals } = this;
-    const schema = await transport.schema(delivery.guard);
+    const [schema, writes] = await this.fit(given, delivery.guard);
     const whole = { from: 0, to: writes.length };
     const { labels, pieces } = delivery.repeated
       ? await this.resume(whole, ownLabels, delivery, schema.uniqueKey)
@@ -113,6 +119,24 @@ export class DorisSink implements Sink {
     }
     totals.rejectedRecordCount += loader.rejections.length;
     return loader.rejections;
+  }
+
+  /** Does what the rows' notes ask for, to the table and to the rows. */
+  private async fit(
+    writes: readonly SinkWrite[],
+    guard: Guard,
+  ): Promise<[TableSchema, readonly FittedWrite[]]> {
+    let schema = await this.transport.schema(guard);
+    if (!this.#connection.readsNotes) return [schema, writes];
+    const missing = missingColumns(writes, schema);
+    if (missing.size > 0) {
+      const client = new DorisClient(this.#connection);
+      for (const [column, type] of missing) await client.addColumn(this.table, column, type, guard);
+      schema = await this.transport.schema(guard);
+      if (missingColumns(writes, schema).size > 0)
+        throw outage(`Doris is still adding columns to ${this.table.database}.${this.table.name}.`);
+    }
+    return [schema, writes.map((write) => fitted(write, schema))];
   }
 
   private async begin(whole: Span, labels: Labels, delivery: Delivery): Promise<Work> {

@@ -1,5 +1,5 @@
-import type { SinkWrite } from '../../plan/sink-target.js';
 import { type DorisConnection, headerOf } from './connection.js';
+import type { FittedWrite } from './notes.js';
 import type { TableSchema } from './transport.js';
 
 const STRING = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
@@ -19,8 +19,13 @@ export class RowCheck {
     this.mapsFields = ['columns', 'jsonpaths', 'json_root'].some((name) =>
       headerOf(connection, name),
     );
+    const { optionalField } = connection;
     const hidden = headerOf(connection, 'hidden_columns')?.match(/\w+/g) ?? [];
-    this.columns = new Set([...schema.columns, ...hidden]);
+    this.columns = new Set([
+      ...schema.columns,
+      ...hidden,
+      ...(optionalField ? [optionalField] : []),
+    ]);
     const names = [...this.columns].filter((name) => /^\w+$/.test(name)).join('|') || '(?!)';
     this.plainRow = new RegExp(String.raw`^\{(?:"(?:${names})":(?:${STRING}|[\w.+-]+)[,}])+$`);
   }
@@ -30,7 +35,8 @@ export class RowCheck {
     return this.mapsFields || fields.every((name) => this.columns.has(name));
   }
 
-  problemWith({ body, deleted }: SinkWrite): string | undefined {
+  problemWith({ body, deleted, problem }: FittedWrite): string | undefined {
+    if (problem) return problem;
     if (deleted) {
       if (this.schema.uniqueKey) return undefined;
       return 'Doris can delete only from a UNIQUE KEY table. Use one, or turn deletes off.';

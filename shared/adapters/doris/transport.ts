@@ -7,6 +7,8 @@ export type Guard = () => Promise<AbortSignal>;
 export interface TableSchema {
   readonly uniqueKey: boolean;
   readonly columns: readonly string[];
+  /** The columns whose type is a number's. */
+  readonly numeric?: readonly string[];
 }
 
 export interface Load {
@@ -42,6 +44,8 @@ export interface DorisTransport {
   /** Tells a person how to leave the marker named LABEL. */
   readonly howToMark: string;
 }
+
+export const UNKNOWN_TABLE = /unknown table|table not found|table .* does not exist/i;
 
 export const DELETE_SIGN = '__DORIS_DELETE_SIGN__';
 

@@ -23,8 +23,8 @@ export class AvroCodec {
     this.isBare = isFramed && this.schema.kind === 'bytes';
   }
 
-  decode(bytes: Buffer): unknown {
-    return this.read(bytes, PLAIN);
+  decode(bytes: Buffer, view = PLAIN): unknown {
+    return this.read(bytes, view);
   }
 
   decodeConnect(bytes: Buffer): ConnectMessage {

@@ -15,6 +15,13 @@ const LOGICAL_NAMES = new Map<unknown, string>([
   ['date', 'org.apache.kafka.connect.data.Date'],
   ['time-millis', 'org.apache.kafka.connect.data.Time'],
   ['timestamp-millis', 'org.apache.kafka.connect.data.Timestamp'],
+  // Kafka Connect has no names for these, and Debezium's mean the same.
+  ['time-micros', 'io.debezium.time.MicroTime'],
+  ['timestamp-micros', 'io.debezium.time.MicroTimestamp'],
+  ['timestamp-nanos', 'io.debezium.time.NanoTimestamp'],
+  ['local-timestamp-millis', 'io.debezium.time.Timestamp'],
+  ['local-timestamp-micros', 'io.debezium.time.MicroTimestamp'],
+  ['local-timestamp-nanos', 'io.debezium.time.NanoTimestamp'],
 ]);
 
 /** Shows values as Kafka Connect's `JsonConverter` writes them. */

@@ -4,11 +4,15 @@ import { type Reader, within } from './readers.js';
 
 const readers = new WeakMap<object, Reader | undefined>();
 
+export function readerOf(schema: object): Reader | undefined {
+  if (!readers.has(schema)) readers.set(schema, readerOfSchema(schema));
+  return readers.get(schema);
+}
+
 /** A message's payload, with each value as the type that its schema names. */
 export function readConnectMessage({ schema, payload, exact }: ConnectMessage): unknown {
   try {
-    if (!readers.has(schema as object)) readers.set(schema as object, readerOfSchema(schema));
-    const read = readers.get(schema as object);
+    const read = readerOf(schema as object);
     return read && payload !== null ? read(payload, exact) : payload;
   } catch (error) {
     throw within(undefined, error);

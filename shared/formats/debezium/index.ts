@@ -14,7 +14,6 @@ import { isRecord, type Reader, structReader } from './readers.js';
 import { DATABASES } from './sql-types.js';
 
 export { rowOfChange } from './changes.js';
-export { connectJson } from './connect-json.js';
 
 export interface DebeziumOptions extends Declaration {
   /** What the source's converter writes, such as `avro()`. Default: Kafka Connect's JSON. */

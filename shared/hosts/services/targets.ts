@@ -1,5 +1,5 @@
 import { CosmosAccount, type CosmosConnection } from '../../adapters/cosmos/index.js';
-import type { DorisConnection, DorisCounters, DorisSink } from '../../adapters/doris/index.js';
+import type { DorisConnection, DorisCounters, RoutingSink } from '../../adapters/doris/index.js';
 import type { Connections, Sink } from '../../engine/sink.js';
 import { HeadraceError } from '../../errors.js';
 import { getOrCreate } from '../../maps.js';
@@ -21,7 +21,7 @@ export class Targets implements Connections {
   readonly #embedded: Connections | undefined;
   readonly #accounts = new Map<string, CosmosAccount>();
   readonly #sinks = new Map<SinkTarget, Promise<Sink>>();
-  readonly #tables = new Map<SinkTarget, DorisSink>();
+  readonly #tables = new Map<SinkTarget, RoutingSink>();
 
   // The fields are private at run time too, so that printing the services shows no secret.
   constructor(plan: Plan, settings: Addresses, credential: Credential, embedded?: Connections) {
@@ -81,8 +81,8 @@ export class Targets implements Connections {
       return (this.#accountOf(target) ?? this.#fallbackFor(target)).sink(target);
     const connection = (target.connection as DorisConnection | undefined) ?? this.#settings.doris;
     if (!connection) return this.#fallbackFor(target).sink(target);
-    const { DorisSink } = await import('../../adapters/doris/index.js');
-    const table = new DorisSink({ table: target.address, connection });
+    const { RoutingSink } = await import('../../adapters/doris/index.js');
+    const table = new RoutingSink({ table: target.address, connection });
     this.#tables.set(target, table);
     return table;
   }

@@ -69,18 +69,19 @@ export function project({ target, from }: OperationOf<'project'>, context: StepC
   const toWrite = (row: Row): SinkWrite => target.toWrite(inputOf(row));
 
   if (from.kind !== 'table') {
-    const skips = from.kind === 'changes' ? from.skips : undefined;
-    return eachRow(context, (row, out) => {
-      const input = inputOf(row);
-      if (skips?.(input)) return;
-      const write = target.toWrite(input);
+    const toWrites = from.kind === 'changes' ? from.toWrites : undefined;
+    const checked = (write: SinkWrite, cause: Row): Row => {
       checkSize(write.body, MAX_RECORD_BYTES, 'record');
-      const vacated = target.toVacate?.(input);
-      if (vacated) out.push(rowOf(vacated, row));
-      const written = rowOf(write, row);
+      const written = rowOf(write, cause);
       // Only a long one can be past the limit on keys.
       if (write.identity.length > SHORT_ID) written.requireId();
-      out.push(written);
+      return written;
+    };
+    return eachRow(context, (row, out) => {
+      if (!toWrites) out.push(checked(toWrite(row), row));
+      else
+        for (const each of toWrites(inputOf(row)).map((write) => checked(write, row)))
+          out.push(each);
     });
   }
   return {

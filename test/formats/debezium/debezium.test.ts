@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { connectJson, debezium } from '../../../shared/formats/debezium/index.js';
+import { ConnectJsonDecoder } from '../../../shared/formats/debezium/connect-json.js';
+import { debezium } from '../../../shared/formats/debezium/index.js';
 import { Deleted } from '../../../shared/formats/format.js';
 import { refusalOf } from '../../support/refusals.js';
 
@@ -116,18 +117,18 @@ test('a misspelt type is refused when the pipeline is built', () => {
   expect(() => debezium({ columns: { price: 'decmal(9,2)' } })).toThrow('"price"');
 });
 
-test('connectJson reads arrays, maps and bare values, and leaves envelopes whole', () => {
+test('the JSON decoder reads arrays, maps and bare values, and leaves envelopes whole', () => {
   const schema = struct(
     { type: 'array', items: time('Date'), field: 'days' },
     { type: 'map', keys: { type: 'string' }, values: decimal(1), field: 'byName' },
     { type: 'map', keys: time('Date'), values: decimal(1), field: 'byDay' },
   );
   const payload = '{"days":[0,null],"byName":{"a":1234567890123456789.5},"byDay":[[1,"AQ=="]]}';
-  expect(connectJson().decode(withSchema(schema, payload))).toEqual({
+  expect(new ConnectJsonDecoder().decode(withSchema(schema, payload))).toEqual({
     days: ['1970-01-01', null],
     byName: { a: '1234567890123456789.5' },
     byDay: [['1970-01-02', '0.1']],
   });
   const envelope = { op: 'd', before: { id: 1 } };
-  expect(connectJson().decode(bytes(envelope))).toEqual(envelope);
+  expect(new ConnectJsonDecoder().decode(bytes(envelope))).toEqual(envelope);
 });

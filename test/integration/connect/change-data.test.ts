@@ -15,7 +15,7 @@ import { debeziumJars, startDebezium } from '../../support/debezium.js';
 import { startDoris } from '../../support/doris.js';
 import { sharedBroker } from '../../support/kafka.js';
 import { openLog } from '../../support/kafka-admin.js';
-import { CREATE_TABLE, DORIS_TABLE, randomChange, SELECT_ROWS } from './every-type.js';
+import { CREATE_TABLE, DORIS_TABLE, documentOf, randomChange, SELECT_ROWS } from './every-type.js';
 
 const STYLES = {
   envelopes: {},
@@ -122,7 +122,9 @@ it('keeps Doris and Cosmos DB equal to a MySQL table, through real Debezium and 
   const settled = { timeout: 60_000, interval: 300 };
   for (const style of styles) {
     await expect.poll(() => asText(doris.rows(`shop.${style}`)), settled).toEqual(source);
-    await expect.poll(() => asText(cosmos.items('shop', style)), settled).toEqual(source);
+    await expect
+      .poll(() => asText(cosmos.items('shop', style)), settled)
+      .toEqual(source.map(documentOf));
   }
   const { body: all } = await workers.at(-1).ask('GET', '/connectors?expand=status&expand=info');
   expect(Object.values(all).map(({ status }) => status.tasks[0].state)).toEqual(

@@ -1,3 +1,5 @@
+import { inDocument } from '../../support/connector-documents.js';
+
 type Pick = <T>(...choices: T[]) => T;
 
 /** A MySQL type, the Doris type that holds it, values to write, and how MySQL shows what we should store. */
@@ -64,6 +66,11 @@ export const CREATE_TABLE = `CREATE DATABASE shop CHARACTER SET utf8mb4; CREATE 
 
 /** Each row as a JSON object of text. */
 export const SELECT_ROWS = `SELECT JSON_OBJECT('id', CAST(id AS CHAR), ${each((name, [, , , shown = '?']) => `'${name}', CAST(${shown.replace('?', name)} AS CHAR)`)}) FROM shop.things ORDER BY id`;
+
+export const documentOf = (row) => ({
+  ...row,
+  ...Object.fromEntries(COLUMNS.map(([type], at) => [`c${at}`, inDocument(type, row[`c${at}`])])),
+});
 
 export const DORIS_TABLE = {
   uniqueKey: ['id'],

@@ -120,7 +120,9 @@ export class LaterWrites {
       const row = new Row(key, value, time, time, origin);
       row.headers = record.headers;
       const defaultId = key === null ? `@${record.offset}` : keyText(key as Key);
-      return [project.target.toWrite({ ...row.meta(), value, defaultId, origin }).identity];
+      const input = { ...row.meta(), value, defaultId, origin };
+      const writes = project.from.kind === 'changes' ? project.from.toWrites?.(input) : undefined;
+      return (writes ?? [project.target.toWrite(input)]).map(({ identity }) => identity);
     } catch {
       // It wrote nothing, and has a letter of its own.
       return names;
