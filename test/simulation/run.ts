@@ -6,7 +6,7 @@ import { Chance } from './chance.js';
 import { checkAllRunning, checkNothingWasted } from './health.js';
 import { Operations } from './operations.js';
 import { resultsOf } from './results.js';
-import { FIRST_TIME, type Input } from './scenario/input.js';
+import { type Input, START } from './scenario/input.js';
 import { Oracle } from './scenario/oracle.js';
 import { type Scenario, scenarioOf } from './scenario/scenario.js';
 import { Cluster, LAGGARD } from './world/cluster.js';
@@ -41,7 +41,7 @@ class Run {
   constructor(seed: number, print?: (line: string) => void) {
     this.chance = new Chance(seed);
     this.scenario = scenarioOf(this.chance);
-    this.scheduler = new Scheduler(FIRST_TIME + 60 * MINUTE, print);
+    this.scheduler = new Scheduler(START, print);
     this.weather = new Weather(this.chance, this.scenario.chores.isHealthy);
     const { scheduler, chance, weather } = this;
     this.cluster = new Cluster(
@@ -121,9 +121,10 @@ class Run {
   }
 
   private async start(): Promise<void> {
-    const { cluster, chance, scheduler } = this;
+    const { cluster, chance, scheduler, scenario } = this;
     const { broker, plan } = cluster;
-    const rivalry = this.scenario.chores.isHealthy ? 0.6 : chance.pick([0, 0.15, 0.4]);
+    const rivalry = scenario.chores.isHealthy ? 0.6 : chance.pick([0, 0.15, 0.4]);
+    if (scenario.isBacklog) for (const input of scenario.inputs) await this.write(input);
     for (const stage of plan.stages)
       for (const partition of (await broker.bounds(stage.topic)).keys())
         this.triggers.push(new Trigger(cluster, stage, partition, rivalry));
@@ -132,7 +133,8 @@ class Run {
 
   private async produce(): Promise<void> {
     const { chance, scheduler, scenario } = this;
-    const { inputs, isBurst, isTimed } = scenario;
+    const { inputs, isBurst, isTimed, isBacklog } = scenario;
+    if (isBacklog) return;
     const pauses = chance.between(1, MAX_PAUSES);
     const places = Array.from({ length: pauses }, () => chance.between(1, inputs.length - 1));
     for (const [place, input] of inputs.entries()) {
@@ -152,7 +154,7 @@ class Run {
 
   /** A transaction leaves a gap in the offsets. */
   private async write(input: Input): Promise<void> {
-    const { topic, partition, key, time } = input;
+    const { topic, partition, key, time, timestamp = time } = input;
     const place = this.written++;
     const value = input.lacksN ? { ...input.value, n: undefined } : input.value;
     const { broker } = this.cluster;
@@ -160,7 +162,7 @@ class Run {
     writer.add(
       key,
       value === null || typeof value === 'string' ? value : JSON.stringify(value),
-      time,
+      timestamp,
     );
     const appends = [{ topic, partition, batches: writer.finish() }];
     if ((await broker.hasTransactions()) && this.chance.odds(0.2))
@@ -223,13 +225,25 @@ class Run {
   private async settle(): Promise<void> {
     const { cluster, scheduler } = this;
     const { store, broker } = cluster;
-    for (let ticks = 0, before = -1; store.commits !== before || cluster.running > 0; ticks++) {
+    const { junk } = this.scenario;
+    const junkTask = this.triggers.find(
+      ({ stage, partition }) => stage.topic === junk?.topic && partition === junk.partition,
+    );
+    // The junk's own task commits for as long as junk comes, so there only its clock counts.
+    const progress = () =>
+      junkTask
+        ? `${store.commits - store.commitsOf(junkTask.stage.name, junkTask.partition)} ${this.stateOf(junkTask)?.mark}`
+        : store.commits;
+    const isBusy = () =>
+      cluster.running > 0 || this.triggers.some((each) => this.stateOf(each)?.due > scheduler.now);
+    for (let ticks = 0, before: unknown; progress() !== before || isBusy(); ticks++) {
       if (ticks === MAX_TICKS) throw new Violation('The work never ends.');
-      before = store.commits;
+      before = progress();
       await scheduler.sleep(STALLED_AFTER + 2_000);
+      if (junkTask) await this.writeJunk(junkTask);
       await cluster.insist((engine) => engine.tick());
     }
-    for (const trigger of this.triggers) {
+    for (const trigger of this.triggers.filter((each) => each !== junkTask)) {
       const { stage, partition } = trigger;
       const { position = 0, outbox, proposal, due, halt } = this.stateOf(trigger) ?? {};
       const unread = await broker.read(stage.topic, partition, position, { records: 1, bytes: 1 });
@@ -238,6 +252,15 @@ class Run {
         throw new Violation(`Work is left undone\n  ${stage.name}/${partition} ${left}`);
       }
     }
+  }
+
+  /** The tick that follows finds a partition that has only just had a record. */
+  private async writeJunk({ stage, partition }: Trigger): Promise<void> {
+    const { cluster, scenario } = this;
+    scenario.inputs.push(scenario.junk);
+    await this.write(scenario.junk);
+    const { end } = (await cluster.broker.bounds(stage.topic))[partition];
+    await cluster.insist((engine) => engine.handleUntil(stage.name, partition, end));
   }
 
   /** Time ends from one process, as it does for `run --finish`. */

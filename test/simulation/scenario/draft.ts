@@ -1,7 +1,7 @@
 import { type Sources, topic } from '../../../shared/index.js';
 import type { Chance } from '../chance.js';
 import { type Outage, SERVICES } from '../world/network.js';
-import { GRACE } from './input.js';
+import { GRACE, type WrongClock } from './input.js';
 import type { Oracle } from './oracle.js';
 import { Anything, rowSchema, valueSchema } from './schemas.js';
 
@@ -29,7 +29,7 @@ export interface Chores {
   isHealthy?: boolean;
 }
 
-export function choresOf(chance: Chance): Chores {
+export function choresOf(chance: Chance, oddsOfRebuild = 0.1): Chores {
   if (chance.odds(0.04)) return { deploys: false, replays: false, isHealthy: true };
   if (chance.odds(0.05)) {
     const service = chance.pick(Object.keys(SERVICES)) as Outage['service'];
@@ -37,7 +37,9 @@ export function choresOf(chance: Chance): Chores {
     return { deploys: chance.odds(0.2), replays: false, outage };
   }
   const replays = chance.odds(0.12);
-  const rebuilds = chance.odds(0.12) ? chance.pick(['at once', 'a day later'] as const) : undefined;
+  const rebuilds = chance.odds(oddsOfRebuild)
+    ? chance.pick(['at once', 'a day later'] as const)
+    : undefined;
   const intruder = chance.odds(0.06) ? chance.pick(['at the start', 'later'] as const) : undefined;
   return { deploys: chance.odds(replays ? 0.7 : 0.15), replays, rebuilds, intruder };
 }
@@ -55,6 +57,12 @@ export class Draft {
   readonly userService = { isDown: false };
   /** The new code takes what the old code refused, so a replay must bring it in. */
   readonly mends: boolean;
+  /** One record of the first stream is dated ahead. It counts, and must move no clock. */
+  readonly wrongClock: WrongClock | undefined;
+  /** All input is there before the app starts, and is in time order in each partition. */
+  readonly isSortedBacklog: boolean;
+  /** So far, the stream's records have kept that order. */
+  isInTimeOrder: boolean;
   /** The least grace under which the stream's records are on time, unless made to be late. */
   grace = GRACE;
   isOrdered = true;
@@ -64,7 +72,7 @@ export class Draft {
   isWindowed = false;
   isTimed = false;
   /** Nothing but the end of time closes its windows. */
-  mustFinish = false;
+  mustFinish: boolean;
   allowsLateRecords = true;
   /** A callback may answer otherwise in a rebuild. */
   answersChange = false;
@@ -75,9 +83,14 @@ export class Draft {
   private serial = 0;
 
   constructor(readonly chance: Chance) {
+    this.isSortedBacklog = chance.odds(0.12);
+    this.isInTimeOrder = this.isSortedBacklog;
+    if (!this.isSortedBacklog && chance.odds(0.08))
+      this.wrongClock = chance.pick(['a fast timestamp', 'a payload time ahead'] as const);
+    this.mustFinish = this.wrongClock !== undefined;
     this.isBurst = chance.odds(0.5);
-    this.chores = choresOf(chance);
-    this.mends = this.chores.deploys && this.chores.replays;
+    this.chores = choresOf(chance, this.wrongClock && 0.4);
+    this.mends = this.chores.deploys && this.chores.replays && !this.isSortedBacklog;
   }
 
   /** Adds one of these that fits, and that the pipeline does not have yet. */
@@ -103,12 +116,17 @@ export class Draft {
   /** From here on, records are results that time has released. None of them may ever be late. */
   reorder(): void {
     Object.assign(this, { isTimed: true, isOrdered: false, hasOwnClocks: false, grace: 0 });
-    this.hasSourceIds = false;
+    Object.assign(this, { hasSourceIds: false, isInTimeOrder: false });
   }
 
   /** From here on, clocks promise nothing, so windows wait for the end of time. */
   loseClocks(): void {
-    Object.assign(this, { grace: HOUR, hasOwnClocks: false, mustFinish: true });
+    Object.assign(this, {
+      grace: HOUR,
+      hasOwnClocks: false,
+      mustFinish: true,
+      isInTimeOrder: false,
+    });
   }
 
   /** For a step that refuses records: whether the new code mends it. They then come at any time. */
@@ -125,13 +143,14 @@ export class Draft {
 
   stream(name: string) {
     const isMended = name === 'a' && this.chance.odds(0.4) && this.mend();
-    return this.input(name, valueSchema, isMended);
+    const hasOwnTimes = name === 'a' && this.wrongClock === 'a payload time ahead';
+    return this.input(name, valueSchema, isMended, hasOwnTimes ? { time: ({ at }) => at } : {});
   }
 
   /** Where its key comes from the value, a table has to trace each tombstone. */
   table(name: string) {
     const key = this.chance.odds(0.3) ? (row) => row.k : undefined;
-    return this.input(name, rowSchema, this.mends && name !== 'rates', key);
+    return this.input(name, rowSchema, this.mends && name !== 'rates', { key });
   }
 
   chained() {
@@ -143,13 +162,13 @@ export class Draft {
   }
 
   /** The topic as the old or the new code declares it. */
-  private input(name: string, schemaOf, isMended: boolean, key?): (isNew: boolean) => unknown {
+  private input(name: string, schemaOf, isMended: boolean, options): (isNew: boolean) => unknown {
     if (!this.declared.has(name)) {
       const partitions = this.chance.pick(name === 'a' ? [1, 1, 2, 2, 2, 2, 3] : [1, 1, 2]);
       this.topics.set(name, partitions);
       if (isMended) this.mendedTopics.add(name);
       const [old, edited] = [false, true].map((isNew) =>
-        topic(name, schemaOf(isNew), { partitions, key }),
+        topic(name, schemaOf(isNew), { partitions, ...options }),
       );
       this.declared.set(name, (isNew: boolean) => (isNew ? edited : old));
     }

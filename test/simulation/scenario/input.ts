@@ -6,6 +6,21 @@ export const FIRST_TIME = Date.UTC(2026, 0, 1, 15) - 20_000;
 export const GRACE = 3_000;
 /** A record that is filtered out, and only moves its partition's clock past every window. */
 export const LAST_REF = 'last';
+const FILTERED = { ref: LAST_REF, lane: '', k: '', n: 0, needs: 0 };
+
+const MINUTE = 60_000;
+const YEAR = 365 * 24 * 60 * MINUTE;
+/** The wall clock when a run starts. */
+export const START = FIRST_TIME + 60 * MINUTE;
+
+export type WrongClock = 'a fast timestamp' | 'a payload time ahead';
+
+/** Records that give no usable time. Those that are valid are filtered out like the last one. */
+export const JUNK = {
+  invalid: { time: FIRST_TIME, value: { ref: '#0' }, flaw: 'invalid' },
+  1970: { time: 1_000, value: FILTERED },
+  'next year': { time: START + YEAR, value: FILTERED, isAhead: true },
+} as const;
 
 export const KEYS = ['k0', 'k1', 'k2'];
 const TABLES = ['rates', 'facts', 'dimensions'];
@@ -20,6 +35,8 @@ export interface Value {
   n: number;
   /** The version of its key's rate that had been written before it was. */
   needs: number;
+  /** Its time, where its topic takes that from the payload. */
+  at?: number;
 }
 
 export interface Input {
@@ -27,6 +44,10 @@ export interface Input {
   partition: number;
   key: string | null;
   time: number;
+  /** The log's, if that is not `time`. */
+  timestamp?: number;
+  /** Its time is wrong. */
+  isAhead?: boolean;
   /** Null is a tombstone, and text is sent as it is. */
   value: unknown;
   /** It is sent without its `n`, which is 0. */
@@ -42,11 +63,16 @@ interface Wishes {
   mendedTopics?: Set<string>;
   hasLateRecords: boolean;
   hasLastRecord: boolean;
+  isSorted?: boolean;
+  wrongClock?: WrongClock;
+  /** The only record that its partition ever gets. */
+  junk?: Input;
 }
 
 /** Records in the order in which they are written. */
 export function inputFor(chance: Chance, wishes: Wishes) {
-  const { topics, mendedTopics, hasLateRecords, hasLastRecord } = wishes;
+  const { topics, mendedTopics, hasLateRecords, hasLastRecord, isSorted, wrongClock, junk } =
+    wishes;
   const names = [...topics.keys()];
   const versions = new Map<string, number>();
   const inputs: Input[] = [];
@@ -68,7 +94,8 @@ export function inputFor(chance: Chance, wishes: Wishes) {
     const k = chance.pick([...KEYS, 'k1']);
     const ref = `#${inputs.length}`;
     const behind = hasLateRecords ? chance.pick([0, GRACE, 5 * GRACE]) : chance.pick([0, GRACE]);
-    const time = now - 500 * chance.between(0, behind / 500);
+    const time = now - 500 * chance.between(0, isSorted ? 0 : behind / 500);
+    if (topic === junk?.topic && partition === junk.partition) return junk;
     const place = { topic, partition, key: null, time };
     if (chance.odds(0.03)) return { ...place, value: `{${ref}`, flaw: 'undecodable' };
     if (chance.odds(0.03)) return { ...place, value: { ref }, flaw: 'invalid' };
@@ -87,9 +114,23 @@ export function inputFor(chance: Chance, wishes: Wishes) {
     const lacksN = mendedTopics?.has(topic) && input.value?.k && chance.odds(0.3);
     inputs.push(lacksN ? { ...input, lacksN, value: { ...input.value, n: 0 } } : input);
   }
-  if (hasLastRecord) {
-    const value = { ref: LAST_REF, lane: '', k: '', n: 0, needs: 0 };
-    inputs.push({ topic: 'a', partition: 0, key: null, time: now + 600_000, value });
-  }
+  if (hasLastRecord)
+    inputs.push({ topic: 'a', partition: 0, key: null, time: now + 10 * MINUTE, value: FILTERED });
+  if (wrongClock) setOneAhead(chance, inputs, wrongClock);
   return inputs;
+}
+
+function setOneAhead(chance: Chance, inputs: Input[], wrongClock: WrongClock): void {
+  const records = inputs.filter(({ topic, value }) => topic === 'a' && value?.k);
+  const wrong = chance.pick(records.slice(0, 5));
+  if (!wrong) return;
+  wrong.isAhead = true;
+  if (wrongClock === 'a fast timestamp') {
+    wrong.time = START + chance.pick([55 * MINUTE, YEAR]);
+    return;
+  }
+  // The first of these is still behind the wall clock, as on a backlog.
+  wrong.timestamp = wrong.time;
+  wrong.time += chance.pick([30 * MINUTE, 12 * 60 * MINUTE]);
+  for (const { value, time } of records) value.at = time;
 }

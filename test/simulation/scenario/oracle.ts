@@ -73,10 +73,10 @@ export class Oracle {
   stream(topic: string): Event[] {
     const clocks = new Map<number, number>();
     return this.inputs.flatMap((input) => {
-      const { partition, value, time, flaw } = input;
+      const { partition, value, time, flaw, isAhead } = input;
       if (input.topic !== topic || value === null) return [];
       if (flaw) return this.refuse(flaw, value);
-      const clock = Math.max(clocks.get(partition) ?? time, time);
+      const clock = Math.max(clocks.get(partition) ?? NO_CLOCK, isAhead ? NO_CLOCK : time);
       clocks.set(partition, clock);
       return value.ref === LAST_REF ? [] : [{ value, time, clock }];
     });

@@ -6,6 +6,7 @@ const Value = z.object({
   k: z.string(),
   n: z.number(),
   needs: z.number(),
+  at: z.number().optional(),
 });
 
 const Row = z.object({ k: z.string(), n: z.number() });

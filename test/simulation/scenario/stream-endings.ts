@@ -18,7 +18,7 @@ export const doris = ({ chance }: Draft, table: string) =>
   dorisTable({ database: 'db', table, buffer: { records: chance.pick([1, 4, 50]), time: 2_000 } });
 
 /** Writes `{ lane, … }` to a topic, and expects each once: in order within a lane, if `isOrdered`. */
-function toTopic(draft: Draft, isOrdered: boolean, build, expected): Step {
+export function toTopic(draft: Draft, isOrdered: boolean, build, expected): Step {
   const topic = draft.output();
   return {
     build: (...given) =>
@@ -180,7 +180,9 @@ export const STREAM_ENDINGS: Steps = {
           rows.set(lane, { key: lane, value: row.value + 1, time: Math.max(row.time, time) });
           return { value: { lane, count: row.value + 1 } };
         });
-        const read = oracle.inputs.filter(({ value }) => value?.lane !== undefined);
+        const read = oracle.inputs.filter(
+          ({ value, isAhead }) => value?.lane !== undefined && !isAhead,
+        );
         const now = Math.max(...read.map(({ time }) => time));
         const live = [...rows.values()].filter(({ time }) => time > now - TTL);
         await oracle.checkStore('recent', live);

@@ -114,7 +114,8 @@ export const STREAM_STEPS: Steps = {
   enrich(draft) {
     const { chance, grace } = draft;
     const rates = draft.table('rates');
-    const kind = chance.pick(['table', 'aggregate', 'history']);
+    // Which row is in force for a record dated ahead depends on when it is read.
+    const kind = chance.pick(['table', 'aggregate', 'history'].slice(0, draft.wrongClock ? 2 : 3));
     const options = { shuffle: chance.odds(0.25), grace: chance.odds(0.25) ? grace : undefined };
     draft.describe(`from ${kind}, ${JSON.stringify(options)}`);
     draft.hasSourceIds &&= !options.shuffle;

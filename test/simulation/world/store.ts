@@ -64,8 +64,11 @@ export class Store {
 
   /** What a task's head truly says. */
   stateOf(stage: string, partition: number) {
-    const epoch = this.manifest?.stages[stage]?.epoch ?? 0;
-    return this.heads.get(statePartition(this.app, stage, epoch, partition))?.meta;
+    return this.headOf(stage, partition)?.meta;
+  }
+
+  commitsOf(stage: string, partition: number): number {
+    return this.headOf(stage, partition)?.commit ?? 0;
   }
 
   /**
@@ -84,6 +87,11 @@ export class Store {
         .filter((id) => !this.reached.get(partition)?.has(id))
         .map((id) => `${partition}/${id}`),
     );
+  }
+
+  private headOf(stage: string, partition: number) {
+    const epoch = this.manifest?.stages[stage]?.epoch ?? 0;
+    return this.heads.get(statePartition(this.app, stage, epoch, partition));
   }
 
   private async takeManifest(manifest: Manifest): Promise<void> {

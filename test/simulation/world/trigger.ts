@@ -49,11 +49,12 @@ export class Trigger {
     const { records, from, next } = await this.read(wanted, chance.pick([1, 3, 6, 50, 50]));
     if (records.length === 0) return true;
     const range = chance.pick([undefined, { from, next }]);
-    const isDone = await cluster.attempt(owner, (engine) =>
-      chance.odds(0.15)
+    const isDone = await cluster.attempt(owner, async (engine) => {
+      await (chance.odds(0.15)
         ? engine.handleUntil(name, partition, records.at(-1).offset + 1)
-        : engine.handle(name, partition, records, range),
-    );
+        : engine.handle(name, partition, records, range));
+      await engine.stay(name, partition);
+    });
     if (isDone) this.checkpoint = Math.max(this.checkpoint, next);
     return isDone;
   }
