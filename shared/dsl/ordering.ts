@@ -11,6 +11,14 @@ export function orderShuffles(graph: Graph): void {
   }
 }
 
+/** Has a topic's readers told of a wrong time, where an output can still recognise one. */
+export function passOnWrongTimes(graph: Graph): void {
+  for (const node of graph.nodes) {
+    if (node.operation.kind === 'encode' && makersOf(node).length === 0)
+      node.operation = { ...node.operation, hasSourceClocks: true };
+  }
+}
+
 function orderFor(graph: Graph, receive: Draft): Order | undefined {
   const steps = stageAfter(graph, receive);
   for (const operation of steps) {

@@ -7,9 +7,13 @@ export type TextHeaders = Readonly<Record<string, string>>;
 
 export const ID_HEADER = 'headrace-id';
 
+/** The record's timestamp is a wrong time, copied from its input. Nothing else would show that. */
+export const AHEAD_HEADER = 'headrace-ahead';
+
 /** Headers that describe one hop, and are not passed on. */
 export const RESERVED_HEADERS: ReadonlySet<string> = new Set([
   ID_HEADER,
+  AHEAD_HEADER,
   LINE_HEADER,
   FAULT_HEADER,
 ]);

@@ -93,6 +93,8 @@ export type Operation =
       readonly kind: 'encode';
       readonly topic: Topic;
       readonly from: 'stream' | 'table' | 'windowedTable';
+      /** Its rows still have their sources' clocks, so one whose time is ahead of that is wrong. */
+      readonly hasSourceClocks?: boolean;
     }
   | { readonly kind: 'publish'; readonly topic: string }
   | {

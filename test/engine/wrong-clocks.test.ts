@@ -15,7 +15,7 @@ const Reading = z.object({ at: z.number() });
 const byTimestamp = topic('readings', Reading);
 const byPayload = topic('readings', Reading, { time: ({ at }) => at });
 
-function minutes(readings, emit = 'latest') {
+function minutes(readings, emit = 'latest', others = []) {
   const counting = pipeline('counting', (p) =>
     p
       .stream(readings)
@@ -25,7 +25,7 @@ function minutes(readings, emit = 'latest') {
       .toStream()
       .to(topic('out', z.number())),
   );
-  return app('meters', [counting]);
+  return app('meters', [counting, ...others]);
 }
 
 const reading = (at, { time = at, partition = 0 } = {}) => ({ value: { at }, time, partition });
@@ -78,6 +78,19 @@ describe.each(Object.entries(WRONG))('%s', (_, [readings, wrong]) => {
       expect(await world.rows('minutes')).toEqual(liveRows);
     }
     expect(await world.letters()).toEqual([]);
+  });
+
+  it('harms no other record of a topic that it is passed on to, live or rebuilt', async () => {
+    const copies = topic('copies', Reading, { time: readings.timeOf });
+    const copying = pipeline('copying', (p) => p.stream(readings).to(copies));
+    const world = await World.of(minutes(copies, 'latest', [copying]), { partitions: 2 });
+    await live(world, (minute, now) => (minute === 3 ? [wrong(now)] : []));
+    for (const _ of ['live', 'rebuilt']) {
+      expect(await counted(world)).toBe(1_200);
+      expect(await world.letters()).toEqual([]);
+      world.now += 2 * YEAR;
+      await world.rebuild();
+    }
   });
 });
 

@@ -1,5 +1,6 @@
+import { AHEAD_HEADER } from '../../formats/headers.js';
 import type { LogRecord } from '../../formats/records.js';
-import { isAhead, isNear1970 } from '../../time/event-time.js';
+import { isAhead, isNear1970, START_OF_TIME } from '../../time/event-time.js';
 import type { FastRun, TaskState } from '../task/state.js';
 
 /** Any two machines may differ by this much, so it is not worth a place in the head. */
@@ -11,7 +12,9 @@ const MAX_FAST_RUNS = 32;
  * The latest that a record can have been written: its timestamp, unless that was ahead of the wall
  * clock when it was first read. Nothing shows that afterwards, so the state keeps it for rebuilds.
  */
-export function writtenBy(state: TaskState, { offset, timestamp }: LogRecord, now: number): number {
+export function writtenBy(state: TaskState, record: LogRecord, now: number): number {
+  const { offset, timestamp, headers } = record;
+  if (headers.length > 0 && headers.some(([name]) => name === AHEAD_HEADER)) return START_OF_TIME;
   const runs = state.fastRuns;
   if (runs && offset <= runs.at(-1)![1]) {
     const lead = runs.find(([first, last]) => first <= offset && offset <= last)?.[2] ?? 0;

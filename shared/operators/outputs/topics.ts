@@ -1,10 +1,12 @@
 import { SCHEMA_ID_HEADERS } from '../../formats/frame.js';
+import { AHEAD_HEADER } from '../../formats/headers.js';
 import { type Key, windowedKeyText } from '../../formats/keys.js';
-import { recordBytes } from '../../formats/records.js';
+import { type Header, recordBytes } from '../../formats/records.js';
 import { check } from '../../formats/schema.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { prepareToEncode, valueEncoder } from '../../plan/topic-codec.js';
 import { copiedKey, encodeKeyFor } from '../../plan/topic-keys.js';
+import { isAhead } from '../../time/event-time.js';
 import {
   eachRow,
   handleEach,
@@ -15,7 +17,12 @@ import {
 import type { Row } from '../row.js';
 import { oversized } from '../row-codec.js';
 
-export function encode({ topic, from }: OperationOf<'encode'>, context: StepContext): Operator {
+const AHEAD: Header = [AHEAD_HEADER, Buffer.from('true')];
+
+export function encode(
+  { topic, from, hasSourceClocks }: OperationOf<'encode'>,
+  context: StepContext,
+): Operator {
   const encodeValue = valueEncoder(topic);
   const limit = context.outputs.maxRecordBytes(topic.name);
 
@@ -53,6 +60,8 @@ export function encode({ topic, from }: OperationOf<'encode'>, context: StepCont
         const written = row.with(record);
         if (row.headers.length > 0)
           written.headers = row.headers.filter(([name]) => !describesOtherBytes(name, row, record));
+        if (hasSourceClocks && isAhead(row.time, row.clock))
+          written.headers = [...written.headers, AHEAD];
         out.push(written);
       });
     },
