@@ -2,7 +2,15 @@ import type { Mutations } from '../bundle.js';
 import { COMMITS } from './commits.js';
 import { HEALTH } from './health.js';
 import { OPERATIONS } from './operations.js';
+import { ORDER } from './order.js';
 import { STEPS } from './steps.js';
 import { TIME } from './time.js';
 
-export const MUTATIONS: Mutations = { ...COMMITS, ...TIME, ...STEPS, ...OPERATIONS, ...HEALTH };
+export const MUTATIONS: Mutations = {
+  ...COMMITS,
+  ...TIME,
+  ...ORDER,
+  ...STEPS,
+  ...OPERATIONS,
+  ...HEALTH,
+};
