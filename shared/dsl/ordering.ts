@@ -25,7 +25,8 @@ function orderFor(graph: Graph, receive: Draft): Order | undefined {
     if (operation.kind === 'process' && operation.grace !== undefined)
       return { by: 'time', grace: operation.grace };
   }
-  if (!steps.some((operation) => dependsOnOrder(operation, receive))) return undefined;
+  const matters = steps.some((operation) => dependsOnOrder(operation, receive));
+  if (!matters && !feedsMerge(graph, receive)) return undefined;
   const makers = makersOf(receive);
   return { by: makers.length > 0 && makers.every(givesEvents) ? 'time' : 'clock' };
 }
@@ -35,6 +36,15 @@ function stageAfter(graph: Graph, node: Draft): Operation[] {
     .childrenOf(node)
     .filter(({ operation }) => operation.kind !== 'send')
     .flatMap((child) => [child.operation, ...stageAfter(graph, child)]);
+}
+
+/** A merge keeps each sender's own order, so a stage that passes rows on to one must merge too. */
+function feedsMerge(graph: Graph, node: Draft): boolean {
+  return graph.childrenOf(node).some((child) => {
+    if (child.operation.kind !== 'receive') return !isMaker(child) && feedsMerge(graph, child);
+    const order = orderFor(graph, child);
+    return order !== undefined && order.grace === undefined;
+  });
 }
 
 function dependsOnOrder(operation: Operation, receive: Draft): boolean {
@@ -65,11 +75,11 @@ function keepsRecordKeys(receive: Draft): boolean {
 
 /** The nearest steps upstream that make rows out of their state. */
 function makersOf(node: Draft): Operation[] {
-  return node.inputs.flatMap((input) => {
-    const { operation } = input;
-    const makes = isStateful(operation) && operation.kind !== 'deduplicate';
-    return makes ? [operation] : makersOf(input);
-  });
+  return node.inputs.flatMap((input) => (isMaker(input) ? [input.operation] : makersOf(input)));
+}
+
+function isMaker({ operation }: Draft): boolean {
+  return isStateful(operation) && operation.kind !== 'deduplicate';
 }
 
 /**

@@ -27,6 +27,7 @@ const pair = (a, b) => ({ k: (a ?? b).k, n: 1_000 * (a?.n ?? 0) + (b?.n ?? 0) })
 const keyNamedBy = ({ n }) => 'abcde'[n % 5];
 
 const stream = (build): Case => ({ build });
+const inOrder = (subject: Case): Case => ({ ...subject, needsOrder: true });
 const table = (build): Case => ({ build, isTable: true });
 
 /** With no grace, a result that a step let go behind its own mark would be late here. */
@@ -55,6 +56,32 @@ const STATISTICS = {
   most: h.max(numberOf),
   top: h.top(3, numberOf),
   distinct: h.countDistinct(numberOf),
+};
+
+/** Counts a key's records, and raises each silence twice. */
+const watchdog = (records, grace?: number) =>
+  records.groupBy('watched', keyOf).process('watchdog', {
+    grace,
+    initial: { seen: [], alarms: 0 },
+    onRecord: ({ seen }, { n }, { time }) => ({
+      state: { seen: [...seen, n], alarms: 0 },
+      emit: [seen.length],
+      wakeAt: time + 150,
+    }),
+    onTimer: ({ seen, alarms }, { time }) =>
+      alarms === 0
+        ? { state: { seen, alarms: 1 }, emit: [seen], wakeAt: time + 100 }
+        : { state: null, emit: ['gone'] },
+  });
+
+/** Steps that put a further stage between the source and what depends on order. */
+const DETOURS = {
+  'a shuffled enrichment': (p) =>
+    p
+      .stream(left)
+      .enrich(p.table(users), { on: keyNamedBy, with: pair, type: 'left', shuffle: true }),
+  deduplicate: (p) => p.stream(left).deduplicate('unique', { by: keyNamedBy, within: 40 }),
+  'a merge': (p) => p.stream(left).merge(p.stream(right)),
 };
 
 const each = <T>(things: Record<string, T>, make: (name: string, thing: T) => [string, Case]) =>
@@ -106,6 +133,32 @@ export const CASES: Record<string, Case> = {
     const options = { on: keyOf, with: pair, type: 'left', grace: GRACE };
     return withRollup(p.stream(left).enrich(p.table(users, { history: '7d' }), options));
   }),
+  process: inOrder(stream((p) => watchdog(p.stream(left)))),
+  'process with grace': stream((p) => withRollup(watchdog(p.stream(left), GRACE))),
+  ...each(DETOURS, (name, detour) => [
+    `process after ${name}`,
+    inOrder(stream((p) => watchdog(detour(p)))),
+  ]),
+  deduplicate: inOrder(stream(DETOURS.deduplicate)),
+  toTable: inOrder(table((p) => p.stream(left).keyBy(keyOf).toTable('latest'))),
+  reduce: inOrder(
+    table((p) =>
+      grouped(p).aggregate(
+        'chains',
+        h.reduce((a, b) => ({ k: a.k, n: (7 * a.n + b.n) % 9_973 })),
+      ),
+    ),
+  ),
+  'each update, with a ttl': inOrder(
+    stream((p) => grouped(p).aggregate('totals', total, { emit: 'each', ttl: 200 }).toStream()),
+  ),
+  once: inOrder(
+    stream((p) =>
+      grouped(p)
+        .aggregate('totals', total)
+        .once((sum) => sum > 2_000),
+    ),
+  ),
   'table filter and map': table((p) =>
     p
       .table(prices)

@@ -19,6 +19,10 @@ export const ORDER: Mutations = {
   'Merge the senders of once': { only: /threshold/, edits: [unmerged('once')] },
   'Merge the senders of reduce': { only: /reduce in order/, edits: [unmerged('aggregate')] },
   'Merge the senders of toTable': { only: /toTable by key/, edits: [unmerged('table')] },
+  'Merge in a stage that passes rows on to a merge': {
+    only: /backlog.*"shuffle":true}/,
+    edits: [[ORDERING, ' && !feedsMerge(graph, receive)', '']],
+  },
   'Wait for a sender that has unread input': {
     only: /backlog/,
     edits: [[UPSTREAM, 'isRead && holdsNothingReady', 'holdsNothingReady']],
