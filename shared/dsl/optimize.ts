@@ -1,7 +1,7 @@
 import type { OperationOf } from '../plan/nodes.js';
 import { readByCurrentSchemas } from './current-schemas.js';
 import type { Draft, Graph } from './graph.js';
-import { orderShuffles, passOnWrongTimes } from './ordering.js';
+import { noteSourceClocks, orderShuffles } from './ordering.js';
 import { fuseDirectSinks } from './outputs.js';
 
 /** The choices that can be made only once every consumer of a node is known. */
@@ -19,7 +19,7 @@ export function optimize(graph: Graph): void {
   }
   readByCurrentSchemas(graph);
   orderShuffles(graph);
-  passOnWrongTimes(graph);
+  noteSourceClocks(graph);
 }
 
 const isView = ({ operation }: Draft): boolean =>

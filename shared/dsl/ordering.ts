@@ -11,11 +11,17 @@ export function orderShuffles(graph: Graph): void {
   }
 }
 
-/** Has a topic's readers told of a wrong time, where an output can still recognise one. */
-export function passOnWrongTimes(graph: Graph): void {
+/** Tells the steps that keep or publish a row's time whether they can recognise a wrong one. */
+export function noteSourceClocks(graph: Graph): void {
   for (const node of graph.nodes) {
-    if (node.operation.kind === 'encode' && makersOf(node).length === 0)
-      node.operation = { ...node.operation, hasSourceClocks: true };
+    const { operation } = node;
+    switch (operation.kind) {
+      case 'encode':
+      case 'combine':
+      case 'aggregate':
+      case 'process':
+        node.operation = { ...operation, hasSourceClocks: makersOf(node).length === 0 };
+    }
   }
 }
 

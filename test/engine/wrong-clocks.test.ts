@@ -80,6 +80,23 @@ describe.each(Object.entries(WRONG))('%s', (_, [readings, wrong]) => {
     expect(await world.letters()).toEqual([]);
   });
 
+  it.each(['latest', 'each'])('does not stay with a total that emits %s', async (emit) => {
+    const totals = pipeline('totals', (p) =>
+      p
+        .stream(readings)
+        .groupBy('all', () => 'all')
+        .aggregate('n', count(), { emit })
+        .to(topic('out', z.number())),
+    );
+    const world = await World.of(app('meters', [totals]));
+    await world.send('readings', [reading(START - MINUTE), wrong(START), reading(START)]);
+    for (const _ of ['live', 'rebuilt']) {
+      expect((await world.read('out')).at(-1)).toMatchObject({ value: 3, time: START });
+      world.now += 2 * YEAR;
+      await world.rebuild();
+    }
+  });
+
   it('harms no other record of a topic that it is passed on to, live or rebuilt', async () => {
     const copies = topic('copies', Reading, { time: readings.timeOf });
     const copying = pipeline('copying', (p) => p.stream(readings).to(copies));

@@ -4,6 +4,7 @@ import type { OperationOf } from '../../plan/nodes.js';
 import { newerTime } from '../../time/event-time.js';
 import { lastClosedEnd, sliceOf, windowsOf } from '../../time/windows.js';
 import { ITEM_BYTES } from '../footprint.js';
+import { timeForKey } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Origin, Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
@@ -50,11 +51,12 @@ export class Combiner implements Operator {
   ) {}
 
   process(rows: readonly Row[]): Row[] {
-    const { aggregator } = this.operation;
+    const { aggregator, windows } = this.operation;
     const uncombined: Row[] = [];
     for (const row of rows) {
       const parts = this.partsFor(row);
       const part = parts.get(row.id!);
+      const time = windows ? row.time : timeForKey(row, this.operation);
       try {
         const accumulator = accumulate(
           aggregator,
@@ -66,7 +68,7 @@ export class Combiner implements Operator {
         if (aggregator.mutates) keepInPart(this.context, row.value);
         if (!part) keepInPart(this.context, accumulator);
         if (!part) {
-          parts.set(row.id!, partOf(row, accumulator, aggregator.mutates));
+          parts.set(row.id!, partOf(row, accumulator, aggregator.mutates, time));
           continue;
         }
         const { topic, partition, offset, order } = row.origin;
@@ -77,7 +79,7 @@ export class Combiner implements Operator {
         part.offset = offset;
         part.order = order;
         part.rows?.push(row);
-        part.time = newerTime(part.time, row.time, this.context.now);
+        part.time = newerTime(part.time, time, this.context.now);
         if (row.clock > part.clock) part.clock = row.clock;
       } catch (error) {
         if (part?.rows) {
@@ -135,8 +137,8 @@ export function keepInPart({ footprint }: StepContext, value: unknown): void {
 }
 
 /** A part that so far holds only this row. */
-export function partOf(row: Row, accumulator: unknown, keepsRows: boolean): Part {
-  const { time, clock } = row;
+export function partOf(row: Row, accumulator: unknown, keepsRows: boolean, time = row.time): Part {
+  const { clock } = row;
   const { topic, partition, offset, order } = row.origin;
   const rows = keepsRows ? [row] : undefined;
   return { topic, partition, offset, order, record: undefined, accumulator, time, clock, rows };

@@ -6,7 +6,7 @@ import { check } from '../../formats/schema.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { prepareToEncode, valueEncoder } from '../../plan/topic-codec.js';
 import { copiedKey, encodeKeyFor } from '../../plan/topic-keys.js';
-import { isAhead } from '../../time/event-time.js';
+import { hasWrongTime } from '../marks.js';
 import {
   eachRow,
   handleEach,
@@ -19,10 +19,8 @@ import { oversized } from '../row-codec.js';
 
 const AHEAD: Header = [AHEAD_HEADER, Buffer.from('true')];
 
-export function encode(
-  { topic, from, hasSourceClocks }: OperationOf<'encode'>,
-  context: StepContext,
-): Operator {
+export function encode(operation: OperationOf<'encode'>, context: StepContext): Operator {
+  const { topic, from } = operation;
   const encodeValue = valueEncoder(topic);
   const limit = context.outputs.maxRecordBytes(topic.name);
 
@@ -60,8 +58,7 @@ export function encode(
         const written = row.with(record);
         if (row.headers.length > 0)
           written.headers = row.headers.filter(([name]) => !describesOtherBytes(name, row, record));
-        if (hasSourceClocks && isAhead(row.time, row.clock))
-          written.headers = [...written.headers, AHEAD];
+        if (hasWrongTime(row, operation)) written.headers = [...written.headers, AHEAD];
         out.push(written);
       });
     },

@@ -4,7 +4,7 @@ import { cloneValue } from '../../formats/values.js';
 import type { OperationOf, ProcessResult } from '../../plan/nodes.js';
 import { toMs } from '../../time/duration.js';
 import { END_OF_TIME, newerTime } from '../../time/event-time.js';
-import { behind, release } from '../marks.js';
+import { behind, release, timeForKey } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import { type Cell, Cells, type Effects } from '../storage/cells.js';
@@ -68,7 +68,7 @@ export class Processor implements Operator {
       this.take(
         result,
         row,
-        newerTime(cell.time, row.time, this.context.now),
+        newerTime(cell.time, timeForKey(row, this.operation), this.context.now),
         cell,
         cells,
         effects,

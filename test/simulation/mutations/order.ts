@@ -8,8 +8,8 @@ const PROCESS = 'operators/streams/process.ts';
 
 const unmerged = (kind: string): [string, string, string] => [
   ORDERING,
-  'switch (operation.kind) {',
-  `switch (operation.kind === '${kind}' || operation.kind) {`,
+  'dependsOnOrder(operation, receive))',
+  `operation.kind !== '${kind}' && dependsOnOrder(operation, receive))`,
 ];
 
 /** Rules by which a key's records and timers are handled in time order. */

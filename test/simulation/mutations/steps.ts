@@ -17,7 +17,7 @@ export const STEPS: Mutations = {
     edits: [
       [
         'operators/storage/cells.ts',
-        'for (const cell of this.dirty.splice(0)) cell.restore();',
+        'for (const cell of this.dirty.splice(0)) this.undo(cell);',
         '',
       ],
     ],

@@ -62,7 +62,11 @@ export const TIME: Mutations = {
   },
   'A wrong time is marked where it is passed on': {
     only: /(fast timestamp|time ahead).*chained/,
-    edits: [['operators/outputs/topics.ts', 'hasSourceClocks && isAhead', 'false && isAhead']],
+    edits: [['operators/outputs/topics.ts', 'hasWrongTime(row, operation)', 'false']],
+  },
+  'A wrong time does not stay with its key': {
+    only: /(fast timestamp|time ahead).*ttl/,
+    edits: [['operators/marks.ts', '? row.clock : row.time', '? row.time : row.time']],
   },
   'A partition that gives no usable time is idle': {
     only: /junk/,

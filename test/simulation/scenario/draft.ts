@@ -74,6 +74,8 @@ export class Draft {
   /** Nothing but the end of time closes its windows. */
   mustFinish: boolean;
   allowsLateRecords = true;
+  /** A wrong time must not be the first that its partition gives. */
+  needsClockFirst = false;
   /** A callback may answer otherwise in a rebuild. */
   answersChange = false;
   /** All input is written before any source is idle, so a record's clock is its partition's own. */

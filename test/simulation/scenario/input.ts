@@ -65,6 +65,7 @@ interface Wishes {
   hasLastRecord: boolean;
   isSorted?: boolean;
   wrongClock?: WrongClock;
+  needsClockFirst?: boolean;
   /** The only record that its partition ever gets. */
   junk?: Input;
 }
@@ -116,13 +117,20 @@ export function inputFor(chance: Chance, wishes: Wishes) {
   }
   if (hasLastRecord)
     inputs.push({ topic: 'a', partition: 0, key: null, time: now + 10 * MINUTE, value: FILTERED });
-  if (wrongClock) setOneAhead(chance, inputs, wrongClock);
+  if (wrongClock) setOneAhead(chance, inputs, wishes);
   return inputs;
 }
 
-function setOneAhead(chance: Chance, inputs: Input[], wrongClock: WrongClock): void {
+function setOneAhead(
+  chance: Chance,
+  inputs: Input[],
+  { wrongClock, needsClockFirst }: Wishes,
+): void {
   const records = inputs.filter(({ topic, value }) => topic === 'a' && value?.k);
-  const wrong = chance.pick(records.slice(0, 5));
+  const isFirst = (record: Input) =>
+    record === records.find(({ partition }) => partition === record.partition);
+  const wrong = chance.pick(records.filter((it) => !(needsClockFirst && isFirst(it))).slice(0, 5));
+  if (wrongClock === 'a payload time ahead') for (const { value, time } of records) value.at = time;
   if (!wrong) return;
   wrong.isAhead = true;
   if (wrongClock === 'a fast timestamp') {
@@ -132,5 +140,5 @@ function setOneAhead(chance: Chance, inputs: Input[], wrongClock: WrongClock): v
   // The first of these is still behind the wall clock, as on a backlog.
   wrong.timestamp = wrong.time;
   wrong.time += chance.pick([30 * MINUTE, 12 * 60 * MINUTE]);
-  for (const { value, time } of records) value.at = time;
+  wrong.value.at = wrong.time;
 }

@@ -69,6 +69,7 @@ export function scenarioOf(chance: Chance): Scenario {
     hasLastRecord,
     isSorted: isSortedBacklog,
     wrongClock,
+    needsClockFirst: draft.needsClockFirst,
     junk,
   });
   const oddities = [wrongClock, junk && `junk: ${junkKind}`, isSortedBacklog && 'a backlog'];

@@ -162,7 +162,7 @@ export const STREAM_ENDINGS: Steps = {
 
   ttl(draft) {
     if (!draft.isOrdered || !draft.hasOwnClocks) return undefined;
-    Object.assign(draft, { isTimed: true, isBurst: true });
+    Object.assign(draft, { isTimed: true, isBurst: true, needsClockFirst: true });
     return toTopic(
       draft,
       true,
@@ -174,7 +174,8 @@ export const STREAM_ENDINGS: Steps = {
           .map((count, { key }) => ({ lane: key, count })),
       async (events, oracle) => {
         const rows = new Map();
-        const updates = events.map(({ value: { lane }, time, clock }) => {
+        const updates = events.map(({ value: { lane }, time: stated, clock }) => {
+          const time = Math.min(stated, clock);
           const old = rows.get(lane);
           const row = old?.time > clock - TTL ? old : { value: 0, time };
           rows.set(lane, { key: lane, value: row.value + 1, time: Math.max(row.time, time) });
