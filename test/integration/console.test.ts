@@ -98,6 +98,14 @@ it('shows why a record was refused, and replays it', async () => {
   expect((await live.get('/state/totals/c1')).value).toEqual({ orders: 1, cents: 500 });
 });
 
+it('says that a stage is failing, why, and since when', async () => {
+  const live = await liveApp(shopApp());
+  await live.write('orders', [order('c1', 500)]);
+  live.log.deleteTopic('customers');
+  const page = await open(live, 'pipeline');
+  await shows(page, /load-customers has been failing since .* UTC.*"customers"/);
+});
+
 it('pauses and resumes, and shows the lag in between', async () => {
   const live = await liveApp(shopApp());
   const page = await open(live, 'pipeline');
