@@ -17,7 +17,7 @@ export const LOG_EVENTS = {
   deadLetters: 'headrace.dead_letters',
   /** stage, partition, offset, code. Written when it happens, and by each report while it lasts. */
   stopped: 'headrace.stopped',
-  /** stage, partition, offset, code, seconds. Written by each report while a task is failing. */
+  /** stage, partition, offset, code, seconds. Written by each report while a task is failing, and with no task while it cannot tell. */
   failing: 'headrace.failing',
   /** stage, partition, offset, lag, lagSeconds. Written by a report, for a stage's slowest task that is not halted. */
   lag: 'headrace.lag',
@@ -54,6 +54,9 @@ export function createObserver(
 
   /** Where the last report found tasks with nothing wrong but that they had not moved. */
   let stalled = new Set<string>();
+
+  /** Since when reports have been unable to reach the broker or the store. */
+  let blindSince: number | undefined;
 
   const failed: Observer['failed'] = (error, given) => {
     const { stage, partition } = taskOf(error) ?? given ?? {};
@@ -115,7 +118,16 @@ export function createObserver(
       const now = engine.environment.runtime.now();
       if (now < reportedAt + REPORT_INTERVAL) return;
       reportedAt = now;
-      await metrics.refresh(engine).then(logStatus, failed);
+      try {
+        logStatus(await metrics.refresh(engine));
+        blindSince = undefined;
+      } catch (error) {
+        failed(error);
+        // No task can advance either, and none can leave word of it.
+        const seconds = Math.round((now - (blindSince ?? now)) / 1000);
+        if (seconds > 0) log('error', LOG_EVENTS.failing, { code: causeOf(error).code, seconds });
+        blindSince ??= now;
+      }
     },
   };
 }

@@ -1,6 +1,8 @@
 import { type Counter, metrics as openTelemetry } from '@opentelemetry/api';
 import type { Engine } from '../engine/engine.js';
 import type { EngineEvent } from '../engine/environment.js';
+import { listNotes } from '../engine/task/notes.js';
+import { SLOW_AFTER } from '../engine/task/reporter.js';
 import { type Status, statusOf } from '../query/status.js';
 import { PROCESS_METRICS, TASK_METRICS, type TaskMetric } from './metric-names.js';
 
@@ -59,8 +61,9 @@ export class Metrics {
         await Promise.all(plan.stages.map(({ topic }) => log.bounds(topic).catch(() => null))),
       );
       const { latest } = this;
-      if (latest && ends === this.idleEnds && runtime.now() < latest.at + MAX_IDLE_AGE)
-        return latest;
+      const isCurrent =
+        latest && ends === this.idleEnds && runtime.now() < latest.at + MAX_IDLE_AGE;
+      if (isCurrent && !(await mayHaveFailed(latest, engine))) return latest;
       const status = await statusOf(deployment);
       const isIdle = status.stages.every(({ tasks }) =>
         tasks.every(({ lag, state }) => (state === 'running' ? lag === 0 : state !== 'failing')),
@@ -130,4 +133,12 @@ export function family(
 ): string {
   const lines = samples.map(([labels, value]) => `${name}{${labels}} ${value}\n`);
   return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${lines.join('')}`;
+}
+
+/** Output that was still on its way may since have failed on another instance, with no new input. */
+async function mayHaveFailed({ at, stages }: Status, { environment }: Engine): Promise<boolean> {
+  const wasDelivering = stages.some(({ tasks }) =>
+    tasks.some(({ committedAt = 0 }) => at < committedAt + SLOW_AFTER),
+  );
+  return wasDelivering && (await listNotes(environment)).size > 0;
 }

@@ -55,6 +55,9 @@ describe('a key that always throws', () => {
     expect(await world.values('out')).toEqual(range(1_000).filter((n) => n !== 700));
     expect(service.calls).toBeLessThan(60);
 
+    expect(await world.start().use((deployment) => replay(deployment))).toMatchObject([
+      { outcome: 'kept', why: expect.stringContaining('No 700') },
+    ]);
     service.errorOf = () => false;
     await world.engine.use((deployment) => replay(deployment));
     expect((await world.values('out')).at(-1)).toBe(700);

@@ -168,6 +168,21 @@ describe('a sink that is down', () => {
       .toMatchObject([{ state: 'failing', lag: 3, problem: { code: 'SLOW', since: START } }]);
   });
 
+  it('reaches the metrics of an instance that last saw it idle', async () => {
+    const write = vi.fn();
+    const world = await saving(write);
+    let fail: (error: Error) => void;
+    write.mockReturnValue(new Promise((_, reject) => (fail = reject)));
+    const failed = attempt(world);
+    await vi.waitUntil(() => write.mock.calls.length > 0);
+    const [{ metrics }, other] = [createObserver(world.app.plan), world.start()];
+    await metrics.refresh(other);
+    fail(outage());
+    await failed;
+    await metrics.refresh(other);
+    expect(metrics.text()).toMatch(/^headrace_failing\{.*\} 1$/m);
+  });
+
   it('costs one write and a read each half minute, and nothing while it is up', async () => {
     const write = vi.fn().mockResolvedValue([]);
     const world = await saving(write);
@@ -242,6 +257,17 @@ describe('a task that leaves no word', () => {
     await world.write('in', [{ value: 1, time: START + 600 * MINUTE }]);
     world.now += 2 * MINUTE;
     expect(await tasksOf(world)).toMatchObject([{ state: 'failing', lag: 1 }]);
+  });
+
+  it('raises the alert while the store is down', async () => {
+    const world = await looking(async (keys) => keys);
+    const engine = world.start(() => {
+      throw outage();
+    });
+    const lines = [];
+    const observer = createObserver(world.app.plan, (line) => lines.push(JSON.parse(line)));
+    for (let minute = 0; minute < 2; minute++, world.now += MINUTE) await observer.report(engine);
+    expect(lines.at(-1)).toMatchObject({ event: 'headrace.failing', code: 'DOWN', seconds: 60 });
   });
 
   it('is failing if its topic has been deleted', async () => {

@@ -1,4 +1,6 @@
+import { isOutage, messageOf } from '../../errors.js';
 import { groupBy } from '../../maps.js';
+import { redacted } from '../../redact.js';
 import type { Deployment } from '../deployment.js';
 import { type Letter, letterId } from '../output/dead-letters.js';
 import { Batch, RecordFailed } from '../task/batch.js';
@@ -108,9 +110,14 @@ async function replayStep(
       }
       return change;
     } catch (error) {
-      // An old record must not stop a task that is running well.
-      if (!(error instanceof RecordFailed)) throw error;
-      verdicts = keepAll('One of these still fails, and the pipeline stops on errors.');
+      // An old record must not stop or fail a task that is running well.
+      if (error instanceof RecordFailed)
+        verdicts = keepAll('One of these still fails, and the pipeline stops on errors.');
+      else if (isOutage(error) && error.code === 'LOOKUP_FAILED')
+        verdicts = keepAll(
+          `Their lookup failed (${redacted(messageOf(error.cause))}). If it fails for only some, replay the others by id.`,
+        );
+      else throw error;
       return undefined;
     }
   });

@@ -9,7 +9,7 @@ import { Superseded } from './signals.js';
 /** While a problem stays the same, its note is looked at no more often than this. */
 const RECHECK = 30_000;
 /** Longer than a user's call may take, so that a timeout speaks for itself. */
-const SLOW_AFTER = 40_000;
+export const SLOW_AFTER = 40_000;
 
 const tasksByError = new WeakMap<object, TaskName>();
 
