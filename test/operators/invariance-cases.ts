@@ -9,6 +9,9 @@ export const [left, right] = ['left', 'right'].map((name) => h.topic(name, Event
 export const users = h.topic('users', Event);
 export const prices = h.topic('prices', Event, { key: ({ k }) => k });
 
+/** Change data, whose rows hand keys on to one another. */
+export const seats = h.topic('seats', Event, { format: h.debezium(), key: ({ k }) => k });
+
 export interface Case {
   /** What it returns is written to a topic. */
   build(p: h.Sources): unknown;
@@ -16,6 +19,8 @@ export interface Case {
   needsOrder?: boolean;
   /** Only each row's last value is compared. */
   isTable?: boolean;
+  /** It is written to a sink, and not to a topic. */
+  isSink?: boolean;
 }
 
 const keyOf = ({ k }) => k;
@@ -94,6 +99,7 @@ export const CASES: Record<string, Case> = {
       .stream(left)
       .filter(({ n }) => n % 7 > 0)
       .peek(() => {})
+      .setHeaders(({ n }) => ({ n: String(n) }))
       .flatMap((event) => [event, { ...event, n: event.n + 1 }])
       .keyBy(keyOf)
       .branch({ even: ({ n }) => n % 2 === 0 });
@@ -165,6 +171,21 @@ export const CASES: Record<string, Case> = {
       .filter(({ n }) => n % 3 > 0)
       .map(numberOf),
   ),
+  'a table that feeds once': inOrder(
+    table((p) => {
+      const totals = grouped(p).aggregate('totals', total);
+      totals.once((sum) => sum > 2_000).to(h.topic('alerts', z.number()));
+      return totals;
+    }),
+  ),
+  'change data with a key of its own': table((p) => p.table(seats)),
+  'a sink': {
+    build: (p) =>
+      grouped(p)
+        .aggregate('totals', total)
+        .map((n, { key }) => ({ k: key, n })),
+    isSink: true,
+  },
   throttle: table((p) => grouped(p).aggregate('totals', total).throttle(300)),
   regroup: table((p) =>
     p

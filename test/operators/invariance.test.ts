@@ -1,13 +1,15 @@
-import { app, count, pipeline, topic, tumbling } from 'headrace';
+import { app, count, dorisTable, pipeline, topic, tumbling } from 'headrace';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
 import { finish } from '../../shared/engine/control/drain.js';
 import { START, World } from '../engine/world.js';
+import { operatorKinds } from '../support/operator-kinds.js';
 import { seeded } from '../support/shards.js';
 import { CASES, type Case, GRACE, left } from './invariance-cases.js';
 
 const DAY = 86_400_000;
 const out = topic('out', z.any(), { partitions: 1 });
+const sink = dorisTable({ database: 'db', table: 'out', buffer: { records: 3, time: 1_000 } });
 
 /** How an app is run. None of this may change its answer. */
 interface Setup {
@@ -49,17 +51,32 @@ function inputOf(seed: number, disorder: number) {
     value: valueFor('abcd'[below(4)]),
     time,
   }));
-  return { rows, records };
+  return { rows: [...rows, ...seatChanges(below, first)], records };
 }
 
-function appOf({ build }: Case, { hasUnrelatedSteps }: Setup) {
+/** Three people move between five seats, and only ever to one that is free. */
+function seatChanges(below: (bound: number) => number, first: number) {
+  const taken: string[] = [];
+  return Array.from({ length: 20 }, (_, place) => {
+    const person = below(3);
+    const op = taken[person] ? 'u' : 'c';
+    const free = [...'abcde'].filter((seat) => !taken.includes(seat));
+    taken[person] = free[below(free.length)];
+    const value = { op, before: null, after: { k: taken[person], n: place }, source: {} };
+    const bytes = Buffer.from(JSON.stringify(value));
+    return { topic: 'seats', key: String(person), value: bytes, time: first + 60 * place };
+  });
+}
+
+function appOf({ build, isSink }: Case, { hasUnrelatedSteps }: Setup) {
   const main = pipeline('main', (p) => {
     for (const size of hasUnrelatedSteps ? [10, 500] : [])
       p.stream(left)
         .groupBy(`unrelated-${size}`, ({ n }) => n)
         .window(tumbling({ size, grace: GRACE }))
         .aggregate(`unrelated-${size}`, count());
-    build(p).to(out);
+    if (isSink) build(p).into(sink);
+    else build(p).to(out);
   });
   return app('invariance', [main]);
 }
@@ -80,13 +97,18 @@ async function runLive(subject: Case, setup: Setup, seed: number): Promise<World
 }
 
 /** Ends time, and reads the output from an offset on. */
-async function answerOf(world: World, { isTable }: Case, from = 0): Promise<string[]> {
+async function answerOf(world: World, { isTable, isSink }: Case, from = 0): Promise<string[]> {
   await world.engine.use(finish);
   expect(await world.letters()).toEqual([]);
-  const records = (await world.records('out', from)).map(({ key, value, timestamp }) => ({
+  if (isSink) {
+    await world.drain();
+    return (await world.sink('out')).map((row) => JSON.stringify(row)).sort();
+  }
+  const records = (await world.records('out', from)).map(({ key, value, timestamp, headers }) => ({
     key: String(key),
     value: value && String(value),
     timestamp,
+    headers: headers.join(),
   }));
   if (!isTable) return records.map((record) => Object.values(record).join(' ')).sort();
   const rows = new Map(records.map(({ key, value }) => [key, value]));
@@ -104,7 +126,7 @@ it.each(
       const world = await runLive(subject, setup, seed);
       expect(await answerOf(world, subject), JSON.stringify(setup)).toEqual(expected);
       if (setup.partitions === 1) continue;
-      const [{ end }] = await world.log.bounds('out');
+      const [{ end }] = subject.isSink ? [{ end: 0 }] : await world.log.bounds('out');
       world.now += DAY;
       await world.rebuild();
       expect(await answerOf(world, subject, end), `${JSON.stringify(setup)}, rebuilt`).toEqual(
@@ -113,3 +135,9 @@ it.each(
     }
   },
 );
+
+it('has cases that between them use every operator', async () => {
+  const stages = Object.values(CASES).flatMap((subject) => appOf(subject, PLAIN).plan.stages);
+  const kinds = stages.flatMap(({ steps }) => steps.map(({ operation }) => operation.kind));
+  expect([...new Set(kinds)].sort()).toEqual(await operatorKinds());
+});

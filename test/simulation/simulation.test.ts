@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
-import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { describe, expect, it } from 'vitest';
+import { operatorKinds } from '../support/operator-kinds.js';
 import { edited } from './bundle.js';
 import { MUTATIONS } from './mutations/all.js';
 import { FAULTS } from './world/network.js';
@@ -24,10 +24,7 @@ describe('the simulation', () => {
     const output = await simulate('--from 1 --seeds 200');
     expect(output).toContain('200 passed, 0 failed');
 
-    const source = await readFile('shared/operators/operators.ts', 'utf8');
-    const [factories] = /const FACTORIES.*?\n};/s.exec(source);
-    const operators = [...factories.matchAll(/^ {2}(\w+)/gm)].map(([, name]) => name);
-    expect(listAfter('Operators', output)).toEqual(operators.sort());
+    expect(listAfter('Operators', output)).toEqual(await operatorKinds());
     const faults = listAfter('Faults', output).map((entry) => entry.replace(/ \d+$/, ''));
     expect(faults).toEqual(FAULTS.toSorted());
   });
