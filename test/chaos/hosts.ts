@@ -23,7 +23,6 @@ const TIMER_MS = 3_000;
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
 /** Builds the program as users run it. From source, a worker could not start its threads. */
-/** Builds the program as users run it. From source, a worker could not start its threads. */
 export async function prepareHost(host: Host): Promise<{ launch: Launch; folder: string }> {
   if (host === 'functions') {
     const bundle = await buildApp(pathOf('functions-entry.ts'));

@@ -25,6 +25,8 @@ export const regionOf = (customer: string) => `r${Number(customer.slice(1)) % RE
 /** Writes the input, each record once whatever befalls the broker, and keeps it for the oracle. */
 export class Input {
   readonly orders: Order[] = [];
+  /** How many calls of `write` have finished. */
+  writes = 0;
   private customers = 0;
   private commits = 0;
 
@@ -58,6 +60,7 @@ export class Input {
       `${this.name}-orders`,
       orders.slice(first).map((order) => [String(order.id), order]),
     );
+    this.writes++;
   }
 
   private async append(topic: string, records: [key: string, value: object][]): Promise<void> {
@@ -69,9 +72,12 @@ export class Input {
     const appends = writers
       .map((writer, partition): Append => ({ topic, partition, batches: writer.finish() }))
       .filter(({ batches }) => batches.length > 0);
+    // Without transactions, it writes to a broker that no fault touches.
+    if (!(await this.log.hasTransactions())) return this.log.append(appends);
     for (;;) {
       try {
-        return await this.log.appendOnce({ writer: `${topic}-input`, topic, commit }, appends);
+        await this.log.appendOnce({ writer: `${topic}-input`, topic, commit }, appends);
+        return;
       } catch (error) {
         if (error.kind !== 'outage') throw error;
       }

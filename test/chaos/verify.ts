@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../shared/engine/engine.js';
 import { statusOf } from '../../shared/query/status.js';
 import { readStore } from '../../shared/query/store-reader.js';
-import { readWithJava } from '../support/kafka-java.js';
+import { type JavaRecord, readWithJava } from '../support/kafka-java.js';
+import type { Brokers } from './brokers.js';
 import type { Order } from './input.js';
 import { compare, type Difference, isExact, oracle, type Rows } from './oracle.js';
 
@@ -10,7 +11,7 @@ export type Checks = Record<string, Difference>;
 
 interface Results {
   readonly engine: Engine;
-  readonly brokers: readonly string[];
+  readonly brokers: Brokers;
   readonly patienceMs: number;
   sink(): Promise<Record<string, unknown>[]>;
 }
@@ -38,7 +39,8 @@ export async function verify(
     return entries.map((entry) => [keyOf(entry), entry.value]);
   };
   const topic = (name: string, keyOf) => async (): Promise<Rows> => {
-    const records = await readWithJava(brokers, `${plan.app}-${name}`);
+    const all = await readWithJava(brokers.direct, `${plan.app}-${name}`);
+    const records = brokers.hasTransactions ? all : withoutRepeats(all);
     return records.map(({ key, value, partition, offset }) => [
       keyOf(String(key)),
       JSON.parse(String(value)),
@@ -66,6 +68,17 @@ export async function verify(
     'enriched records, read by Java': await settled(located, topic('located', String)),
     'copies, read by Java': await settled(located, topic('copies', String)),
   };
+}
+
+/** As a consumer must without transactions. A repeat that differs in any way is kept, and counts. */
+function withoutRepeats(records: readonly JavaRecord[]): JavaRecord[] {
+  const firsts = new Map<unknown, JavaRecord>();
+  for (const record of records) {
+    const [, id] = record.headers.find(([name]) => name === 'headrace-id') ?? [];
+    const identity = id ? `${id} ${record.key} ${record.value}` : record;
+    if (!firsts.has(identity)) firsts.set(identity, record);
+  }
+  return [...firsts.values()];
 }
 
 /** Tells a fleet that is behind, or stopped, from one that is wrong. */

@@ -1,38 +1,40 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { runChaos } from '../chaos/chaos.js';
+import { expect, it, onTestFinished } from 'vitest';
+import { startCluster, startEventHubs } from '../chaos/brokers.js';
+import { type ChaosOptions, runChaos } from '../chaos/chaos.js';
 import { HOSTS } from '../chaos/hosts.js';
-import { startKafka } from '../support/kafka.js';
+import { sharedBroker } from '../support/kafka.js';
 
-const RECORDS = 20_000;
+const SHORT = {
+  seed: 1,
+  kills: 1,
+  pauses: 1,
+  brokerFaults: 1,
+  troubleMs: 3_000,
+  patienceMs: 90_000,
+};
 
-describe('three instances of each host', () => {
-  it('stay exact through kills, a pause, a store outage and a broker restart', async () => {
-    const broker = await startKafka();
-    onTestFinished(() => broker.stop());
-    // The hosts run side by side, and one restart strikes both.
-    const waiting = [];
-    const restart = () =>
-      new Promise<void>((resolve) => {
-        if (waiting.push(resolve) < HOSTS.length) return;
-        const restarted = broker.restart();
-        for (const each of waiting) each(restarted);
+async function expectExact(options: Pick<ChaosOptions, 'hosts' | 'brokers' | 'records'>) {
+  onTestFinished(() => options.brokers.stop());
+  const reports = await runChaos({ ...SHORT, ...options });
+  for (const { host, records, crashes, checks, evidence } of reports) {
+    expect(records).toBeGreaterThanOrEqual(options.records);
+    expect(crashes, evidence).toBe(0);
+    for (const [name, { expected, examples, ...faults }] of Object.entries(checks)) {
+      expect(expected).toBeGreaterThan(0);
+      expect(faults, `${host}: ${name}\n${evidence}`).toEqual({
+        missing: 0,
+        repeated: 0,
+        wrong: 0,
       });
-    const kafka = { brokers: broker.brokers, restart };
-    const options = { kafka, seed: 1, records: RECORDS, kills: 4, pauses: 1, troubleMs: 3_000 };
-    const reports = await Promise.all(
-      HOSTS.map((host) => runChaos({ ...options, host, patienceMs: 90_000 })),
-    );
-    for (const [place, { records, crashes, checks, evidence }] of reports.entries()) {
-      expect(records).toBeGreaterThanOrEqual(RECORDS);
-      expect(crashes, evidence).toBe(0);
-      for (const [name, { expected, examples, ...faults }] of Object.entries(checks)) {
-        expect(expected).toBeGreaterThan(0);
-        expect(faults, `${HOSTS[place]}: ${name}\n${evidence}`).toEqual({
-          missing: 0,
-          repeated: 0,
-          wrong: 0,
-        });
-      }
     }
-  });
+  }
+}
+
+it('keeps each host exact on three brokers, with one cut off, one killed and one frozen', async () => {
+  await expectExact({ hosts: HOSTS, brokers: await startCluster(), records: 20_000 });
+});
+
+it('keeps Functions exact on Event Hubs, but for repeats that share their id', async () => {
+  const brokers = await startEventHubs(sharedBroker().brokers[0]);
+  await expectExact({ hosts: ['functions'], brokers, records: 3_000 });
 });
