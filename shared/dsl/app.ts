@@ -78,8 +78,9 @@ export function app(name: string, pipelines: readonly Pipeline[], options: AppOp
       `Two pipelines are named "${repeated}". Give one a different name.`,
     );
   }
-  const graph = new Graph();
-  for (const each of pipelines) each.addTo(graph);
+  const graph = Graph.declared((empty) => {
+    for (const each of pipelines) each.addTo(empty);
+  });
   optimize(graph);
   const partitions = checkPartitions(`app("${name}")`, options.partitions);
   const plan = compile({ app: name, partitions, pipelines: names, nodes: graph.nodes });

@@ -14,6 +14,20 @@ export class Graph {
   readonly nodes: Draft[] = [];
   private readonly stages = new Set<string>();
   private readonly shared = new Map<string, unknown>();
+  private readonly newlyContested = new Set<string>();
+
+  private constructor(private readonly contested: ReadonlySet<string>) {}
+
+  /**
+   * If several things want one name, none gets it, so that no name depends on the order of the code.
+   * That shows only once the second has asked, and the graph is then declared again.
+   */
+  static declared(declare: (graph: Graph) => void, contested: readonly string[] = []): Graph {
+    const graph = new Graph(new Set(contested));
+    declare(graph);
+    if (graph.newlyContested.size === 0) return graph;
+    return Graph.declared(declare, [...contested, ...graph.newlyContested]);
+  }
 
   add(operation: Operation, inputs: Draft[], owner?: Scope): Draft {
     if (isStateful(operation) && this.hasStore(operation.store)) {
@@ -43,6 +57,7 @@ export class Graph {
   /** Reserves a stage's name. `given` is the part of it that the user chose. */
   claimStage(given: string, ...parts: string[]): string {
     const name = stageName(...parts);
+    this.isContested(`stage ${name.toLowerCase()}`, []);
     if (this.stages.has(name.toLowerCase())) {
       throw planError(
         'DUPLICATE_STAGE',
@@ -56,16 +71,16 @@ export class Graph {
   /** The same for the stage of a topic or a sink, which the user may not be free to rename. */
   claimFreeStage(given: string, ...parts: string[]): string {
     const name = stageName(...parts);
-    return this.claimStage(
-      given,
-      this.stages.has(name.toLowerCase()) ? setApart(name, parts) : name,
-    );
+    const isContested = this.isContested(`stage ${name.toLowerCase()}`, parts);
+    return isContested ? this.claimStage(given, setApart(name, parts)) : name;
   }
 
-  /** Whether the name is that of these parts, and not of others that asked for it before. */
-  isNameOf(name: string, parts: readonly string[]): boolean {
+  /** Asks for a name that is made of these parts, and tells whether other parts make it too. */
+  isContested(name: string, parts: readonly string[]): boolean {
+    if (this.contested.has(name)) return true;
     const own = JSON.stringify(parts);
-    return this.share(`name ${name}`, () => own) === own;
+    if (this.share(`name ${name}`, () => own) !== own) this.newlyContested.add(name);
+    return false;
   }
 
   /** What several callers have in common, made by the first. */

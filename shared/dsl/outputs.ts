@@ -33,7 +33,7 @@ function sinkName(graph: Graph, target: SinkTarget): string {
   const { kind, database, name } = target.address;
   const parts = [kind, database, name];
   const plain = parts.join('-');
-  return graph.isNameOf(`sink ${plain}`, parts) ? plain : setApart(plain, parts);
+  return graph.isContested(`sink ${plain}`, parts) ? setApart(plain, parts) : plain;
 }
 
 /** All writers of a sink share its stage, so that one task orders the writes to each row. */
@@ -68,10 +68,10 @@ function idPrefixOf({ graph, pipeline }: Scope, input: Draft, sink: string): str
   const call = ++graph.share(`streams ${pipeline} ${sink}`, () => ({ count: 0 })).count;
   const plain = call > 1 ? `${pipeline}.${call}` : pipeline;
   const parts = [pipeline, String(call)];
-  const isFree = topicsReaching(input).every((topic) =>
-    graph.isNameOf(`ids ${sink} ${plain}-${topic}`, parts),
+  const contested = topicsReaching(input).filter((topic) =>
+    graph.isContested(`ids ${sink} ${plain}-${topic}`, parts),
   );
-  return isFree ? plain : setApart(plain, parts);
+  return contested.length > 0 ? setApart(plain, parts) : plain;
 }
 
 /** The topics whose records come to a node with no shuffle between. */

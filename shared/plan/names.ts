@@ -25,12 +25,14 @@ export function stageName(...parts: readonly string[]): string {
     .replace(/^(?![A-Za-z])/, 'p');
 }
 
-/**
- * Tells apart names that were joined from different parts and came out alike. The first to ask keeps
- * the plain name, since stored data may live under it.
- */
+/** Tells apart names that were joined from different parts and came out alike. */
 export function setApart(name: string, parts: readonly string[]): string {
   return `${name}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 8)}`;
+}
+
+/** Whether `setApart` could have made the first name of the second. */
+export function isSetApart(name: string, plain: string): boolean {
+  return name.startsWith(plain) && /^-[0-9a-f]{8}$/.test(name.slice(plain.length));
 }
 
 export function deadLetterTopicOf(app: string): string {

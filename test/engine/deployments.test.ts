@@ -309,9 +309,9 @@ describe('an edit', () => {
       ['shop', 'eu-orders'],
     ];
     const world = await World.of(writing(first));
-    await world.deploy(writing(second, first));
+    await world.deploy(writing(second));
     await expect(start(world)).rejects.toThrow('may hold rows for shop-eu/orders');
-    await world.deploy(writing(first, second));
+    await world.deploy(writing(first));
     await start(world);
   });
 });

@@ -51,15 +51,87 @@ describe.each([
   }
 });
 
-describe('two sinks whose names come out alike', () => {
-  const [eu, shop] = [container('shop-eu/orders'), container('shop/eu-orders')];
-  const { plan } = twoSinks(writers['a mapped stream'], eu, shop);
+describe.each(Object.keys(writers))('two sinks with like names, each of %s,', (writer) => {
+  const [EU, SHOP] = ['shop-eu/orders', 'shop/eu-orders'];
+  const sources = { [EU]: left, [SHOP]: right };
+  const writing = (...places: string[]) =>
+    app('shop', [
+      pipeline('p', (p) => {
+        for (const place of places) writers[writer](p, sources[place], container(place));
+      }),
+    ]);
+  const originsIn = async (world: World, place: string) => [
+    ...new Set((await world.sink(place)).map(({ from }) => from)),
+  ];
 
-  it('leave the first under the name that its stored data has', () => {
-    const names = ['cosmos-shop-eu-orders', expect.stringMatching(/^cosmos-shop-eu-orders-\w{8}$/)];
-    expect(plan.sinks.map(({ name }) => name)).toEqual(names);
-    expect(plan.stages.filter(({ source }) => !source).map(({ name }) => name)).toEqual(names);
+  it('have the same names in any order, and alone the name that stored data has', () => {
+    const namesIn = ({ plan }) => ({
+      sinks: Object.fromEntries(plan.sinks.map(({ name, target }) => [target.address.name, name])),
+      others: [...plan.stages, ...plan.stores].map(({ name }) => name).sort(),
+    });
+    expect(namesIn(writing(EU, SHOP))).toEqual(namesIn(writing(SHOP, EU)));
+    expect(namesIn(writing(EU)).sinks).toEqual({ orders: 'cosmos-shop-eu-orders' });
   });
+
+  it.each([
+    ['swapped', [EU, SHOP], [SHOP, EU]],
+    ['added above', [EU], [SHOP, EU]],
+    ['added below', [EU], [EU, SHOP]],
+    ['parted', [EU, SHOP], [SHOP]],
+  ])('keep to their own rows when they are %s', async (edit, before, after) => {
+    const topicsOf = (places) => places.map((place) => sources[place].name);
+    const world = await World.of(writing(...before));
+    await send(world, ...topicsOf(before));
+    await world.deploy(writing(...after));
+    if (edit !== 'swapped' && writer !== 'a stream') {
+      await expect(world.drain()).rejects.toThrow('a sink or topic with a like name');
+      await world.rebuild();
+    }
+    for (const name of topicsOf(after))
+      await world.send(name, [{ key: 'new', value: { from: name } }]);
+    expect(await world.stops()).toEqual([]);
+    expect(await originsIn(world, EU)).toEqual(['left']);
+    expect(await originsIn(world, SHOP)).toEqual(['right']);
+    for (const place of after)
+      expect(await world.sink(place)).toHaveLength(before.includes(place) ? 2 : 1);
+  });
+});
+
+describe('a stream with a sink', () => {
+  const writing = (...wiring) =>
+    app('shop', [
+      pipeline('p', (p) => {
+        for (const [source, place] of wiring) p.stream(source).into(container(place));
+      }),
+    ]);
+  const [eu, shop] = [
+    [left, 'shop-eu/orders'],
+    [right, 'shop/eu-orders'],
+  ];
+
+  it('delivers an outbox that names no place, after a like name has come', async () => {
+    const { plan } = writing(eu);
+    // A connector's outboxes name none, like those of 0.1.0.
+    const world = await World.of({ name: 'shop', plan: { ...plan, connector: {} } });
+    await send(world, 'left');
+    await world.deploy(writing(shop, eu));
+    await send(world, 'left', 'right');
+    expect(await world.sink('shop-eu/orders')).toMatchObject([{ from: 'left' }, { from: 'left' }]);
+    expect(await world.sink('shop/eu-orders')).toMatchObject([{ from: 'right' }]);
+  });
+
+  it('does not start over when a topic with a like name comes', async () => {
+    const world = await World.of(writing(eu));
+    await world.deploy(writing([topic('Left', row), 'a/b'], eu));
+    await expect(world.drain()).rejects.toThrow('"p-from-left" has a new name');
+  });
+});
+
+it("sets a topic's stage apart from a step's, whichever comes first", () => {
+  const stepping = pipeline('a', (p) => p.stream(left).groupBy('b-from-c').aggregate('n', count()));
+  const reading = pipeline('a-b', (p) => p.stream(topic('c', row)).to(right));
+  const stagesOf = (...all) => app('shop', all).plan.stages.map(({ name }) => name);
+  expect(stagesOf(reading, stepping).sort()).toEqual(stagesOf(stepping, reading).sort());
 });
 
 it('gives two declarations of one container one sink', () => {
@@ -68,20 +140,21 @@ it('gives two declarations of one container one sink', () => {
 });
 
 it.each([
-  ['a-b', 'c', 'a', 'b-c', /^a-b-c-0-0-\w+$/],
-  ['a', 'b-from-c', 'a-from-b', 'c', /^a-b-from-c-0-0-\w+$/],
-])('keeps the records of %s on %s apart from those of %s on %s', async (p1, t1, p2, t2, id) => {
+  ['a-b', 'c', 'a', 'b-c'],
+  ['a', 'b-from-c', 'a-from-b', 'c'],
+])('keeps the records of %s on %s apart from those of %s on %s', async (p1, t1, p2, t2) => {
   const all = container('shop/all');
-  const world = await World.of(
-    app('shop', [
-      pipeline(p1, (p) => p.stream(topic(t1, row)).into(all)),
-      pipeline(p2, (p) => p.stream(topic(t2, row)).into(all)),
-    ]),
-  );
+  const both = [
+    pipeline(p1, (p) => p.stream(topic(t1, row)).into(all)),
+    pipeline(p2, (p) => p.stream(topic(t2, row)).into(all)),
+  ];
+  const world = await World.of(app('shop', both));
   await send(world, t1, t2);
   const rows = await world.sink('all');
   expect(rows).toHaveLength(2);
-  expect(rows.find(({ from }) => from === t1).id).toMatch(id);
+  await world.deploy(app('shop', both.toReversed()));
+  await world.rebuild();
+  expect(await world.sink('all')).toMatchObject(rows.map(({ id, from }) => ({ id, from })));
 });
 
 it('keeps the second writer in "a" apart from the pipeline "a.2"', async () => {

@@ -1,3 +1,4 @@
+import { isSetApart } from '../../plan/names.js';
 import type { Plan, Stage } from '../../plan/plan.js';
 import { operationsOf } from '../../plan/stages.js';
 import { stop } from '../task/signals.js';
@@ -82,7 +83,16 @@ function stageDifference(
   const stage = plan.stages.find((each) => each.name === name);
   const differs = (text: string): Difference => ({ stages: [name], isRemoval: !stage, text });
   if (!stage) {
-    if (isSource || isDropped) return undefined;
+    if (isDropped) return undefined;
+    const heirs = plan.stages
+      .filter((each) => isSetApart(each.name, name) || isSetApart(name, each.name))
+      .filter((each) => !isSource || each.topic === topic)
+      .map((each) => each.name);
+    if (heirs.length > 0) {
+      const text = `The stage "${name}" has a new name, because a sink or topic with a like name has come or gone.`;
+      return { stages: [name, ...heirs], isRemoval: false, text };
+    }
+    if (isSource) return undefined;
     return differs(
       `The stage "${name}" is gone from the code, and records may be on their way to it.`,
     );
@@ -99,7 +109,7 @@ function stageDifference(
   const now = sinkOf(plan, stage);
   if (sink && now && sink.place !== now.place && (sink.name === now.name || !isSource))
     return differs(
-      `The stage "${name}" may hold rows for ${sink.place}, but the code has it write ${now.place}. Of two sinks with like names, keep the older one first.`,
+      `The stage "${name}" may hold rows for ${sink.place}, but the code has it write ${now.place}.`,
     );
   const returned = plan.stores.find(
     (store) => droppedStores?.includes(store.name) && store.stages.includes(name),

@@ -1,8 +1,6 @@
-import type { SinkPlan } from '../../plan/plan.js';
 import type { Draft } from '../../state/shard.js';
 import { RecordRefused } from '../record-refused.js';
 import type { Head, TaskVersion } from '../task/head.js';
-import { stop } from '../task/signals.js';
 import { copyOf, type TaskState, type Ticket } from '../task/state.js';
 import type { Letter } from './dead-letters.js';
 import { Lease } from './lease.js';
@@ -12,6 +10,7 @@ import { OutboxBuilder } from './outbox-builder.js';
 import { Publisher } from './publisher.js';
 import { withoutRefused } from './refused.js';
 import { routesOf } from './routes.js';
+import { addressed, sinkFor } from './sink-address.js';
 import { deliverWrites, type Rejected } from './sink-delivery.js';
 
 /** Commits outboxes and delivers them. No commit is built on a head until its outbox has gone out. */
@@ -34,12 +33,13 @@ export class Courier {
   async commit(
     base: TaskVersion,
     state: TaskState,
-    outbox: Outbox | undefined,
+    given: Outbox | undefined,
     draft?: Draft,
   ): Promise<TaskVersion> {
     const { head } = this;
     const { runtime, tuning } = head.environment;
-    if (!outbox) return head.swap(base, { ...state, outbox: undefined }, undefined, draft);
+    if (!given) return head.swap(base, { ...state, outbox: undefined }, undefined, draft);
+    const outbox = given.writes ? { ...given, writes: addressed(head, given.writes) } : given;
     const deadline = (await this.needsLease(outbox)) ? runtime.now() + tuning.lease : undefined;
     const ticket = {
       commit: base.commit + 1,
@@ -162,7 +162,7 @@ export class Courier {
     repeated: boolean,
   ): Promise<Rejected[]> {
     const { head } = this;
-    const { target } = this.sinkNamed(writes.sink);
+    const { target } = sinkFor(head, writes);
     const sink = await head.environment.connections.sink(target);
     const { commit, at: committedAt } = state.outbox!;
     const guard = (): Promise<AbortSignal> => this.guard();
@@ -211,17 +211,8 @@ export class Courier {
 
   /** Neither a topic without transactions nor a deleted document can refuse a slow writer. */
   private async needsLease({ records, writes }: Outbox): Promise<boolean> {
-    const sink = writes && this.sinkNamed(writes.sink);
+    const sink = writes && sinkFor(this.head, writes);
     if (sink && (sink.deletes || sink.target.address.kind === 'doris')) return true;
     return records.length > 0 && !(await this.head.environment.log.hasTransactions());
-  }
-
-  private sinkNamed(name: string): SinkPlan {
-    const sink = this.head.environment.plan.sinks.find((each) => each.name === name);
-    if (sink) return sink;
-    throw stop(
-      'SINK_REMOVED',
-      `Rows are still on their way to "${name}", which the app no longer has. Put the sink back, and run "headrace resume".`,
-    );
   }
 }

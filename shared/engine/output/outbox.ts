@@ -4,7 +4,11 @@ import type { Append } from '../log.js';
 import type { Runs } from './forwarded.js';
 
 /** For the stage's sink: each row's last write, or else records of its topic, as they are. */
-export type Writes = { readonly sink: string } & (
+export type Writes = {
+  readonly sink: string;
+  /** Where that is. Absent for a connector, whose table may change, and in the outboxes of 0.1.0. */
+  readonly place?: string | undefined;
+} & (
   | { readonly packs: readonly string[] }
   | {
       readonly offsets: Runs;
@@ -57,7 +61,13 @@ export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
     }));
   const packs = writes && 'packs' in writes ? writes.packs : [];
   const offsets = writes && 'offsets' in writes ? writes.offsets : null;
-  const description = [sized(messages), sized(records), writes?.sink ?? null, offsets];
+  const description = [
+    sized(messages),
+    sized(records),
+    writes?.sink ?? null,
+    offsets,
+    writes?.place,
+  ];
   return Buffer.concat([
     Buffer.from(`${JSON.stringify(description)}\n`),
     ...[...messages, ...records].flatMap((append) => append.batches.map((batch) => batch.bytes)),
@@ -67,11 +77,12 @@ export function encodeOutbox({ messages, records, writes }: Outbox): Buffer {
 
 export function decodeOutbox(bytes: Buffer): Outbox {
   let at = bytes.indexOf('\n') + 1;
-  const [messages, records, sink, offsets] = JSON.parse(bytes.toString('utf8', 0, at)) as [
+  const [messages, records, sink, offsets, place] = JSON.parse(bytes.toString('utf8', 0, at)) as [
     Sized[],
     Sized[],
     string | null,
     Runs | null,
+    (string | null)?,
   ];
   const filled = (appends: readonly Sized[]): Append[] =>
     appends.map((append) => ({
@@ -84,5 +95,5 @@ export function decodeOutbox(bytes: Buffer): Outbox {
   const outbox = { messages: filled(messages), records: filled(records) };
   if (sink === null) return outbox;
   const writes = offsets ? { offsets } : { packs: bytes.toString('utf8', at).split(BETWEEN_PACKS) };
-  return { ...outbox, writes: { sink, ...writes } };
+  return { ...outbox, writes: { sink, place: place ?? undefined, ...writes } };
 }
