@@ -1,7 +1,7 @@
 import type { OperationOf } from '../plan/nodes.js';
 import { readByCurrentSchemas } from './current-schemas.js';
 import type { Draft, Graph } from './graph.js';
-import { noteSourceClocks, orderShuffles } from './ordering.js';
+import { orderShuffles } from './ordering.js';
 import { fuseDirectSinks } from './outputs.js';
 
 /** The choices that can be made only once every consumer of a node is known. */
@@ -19,23 +19,27 @@ export function optimize(graph: Graph): void {
   }
   readByCurrentSchemas(graph);
   orderShuffles(graph);
-  noteSourceClocks(graph);
 }
 
 const isView = ({ operation }: Draft): boolean =>
   operation.kind === 'tableFilter' || operation.kind === 'tableMap';
 
+/** Whether the updates of a table reach a `once`, through any tables that are made of it. */
 function feedsOnce(graph: Graph, node: Draft): boolean {
-  return graph
-    .childrenOf(node)
-    .some((child) => child.operation.kind === 'once' || (isView(child) && feedsOnce(graph, child)));
+  return graph.childrenOf(node).some((child) => leadsToOnce(graph, child));
+}
+
+function leadsToOnce(graph: Graph, node: Draft): boolean {
+  const { operation } = node;
+  if (operation.kind === 'once') return true;
+  const isFinal = operation.kind === 'aggregate' && operation.emit === 'final';
+  return operation.kind !== 'toStream' && !isFinal && feedsOnce(graph, node);
 }
 
 function hideSupersededUpdates(graph: Graph, node: Draft): void {
   for (const child of graph.childrenOf(node)) {
-    if (child.operation.kind === 'once') continue;
-    if (isView(child) && feedsOnce(graph, child)) hideSupersededUpdates(graph, child);
-    else child.inputs = [graph.add({ kind: 'latest' }, [node])];
+    if (!leadsToOnce(graph, child)) child.inputs = [graph.add({ kind: 'latest' }, [node])];
+    else if (isView(child)) hideSupersededUpdates(graph, child);
   }
 }
 

@@ -1,9 +1,14 @@
 import type { Operation, Order } from '../plan/nodes.js';
-import { isStateful } from '../plan/stores.js';
+import { operationsOf } from '../plan/stages.js';
+import { horizonOf, isStateful } from '../plan/stores.js';
 import type { Draft, Graph } from './graph.js';
 
-/** Has each shuffle merge its senders, if what the steps behind it answer depends on order. */
+/** Has each shuffle merge its senders, if what any step after it answers depends on order. */
 export function orderShuffles(graph: Graph): void {
+  for (const node of [...graph.nodes]) {
+    if (node.operation.kind === 'publish' && readersNeedOrder(graph, node))
+      shuffleBefore(graph, node, node.operation.topic);
+  }
   for (const node of graph.nodes) {
     if (node.operation.kind !== 'receive') continue;
     const order = orderFor(graph, node);
@@ -11,80 +16,92 @@ export function orderShuffles(graph: Graph): void {
   }
 }
 
-/** Tells the steps that keep or publish a row's time whether they can recognise a wrong one. */
-export function noteSourceClocks(graph: Graph): void {
-  for (const node of graph.nodes) {
-    const { operation } = node;
-    switch (operation.kind) {
-      case 'encode':
-      case 'combine':
-      case 'aggregate':
-      case 'process':
-        node.operation = { ...operation, hasSourceClocks: makersOf(node).length === 0 };
-    }
-  }
+/** Tasks that write one partition at their own speeds would leave it far out of order. */
+function shuffleBefore(graph: Graph, publish: Draft, topic: string): void {
+  const stage = graph.claimFreeStage(topic, 'to', topic);
+  const send = graph.add({ kind: 'send', stage, channel: topic, topic }, publish.inputs);
+  publish.inputs = [graph.add({ kind: 'receive', stage, channel: topic }, [send])];
+}
+
+/** Whether the app reads a topic that it writes, in a way that disorder would change. */
+function readersNeedOrder(graph: Graph, publish: Draft): boolean {
+  const readers = readersOf(graph, publish);
+  const isStream = operationsOf(publish.inputs, 'encode').some(({ from }) => from === 'stream');
+  if (isStream && operationsOf(readers, 'source').some(({ changes }) => changes)) return true;
+  return closure(readers, (node) => [...graph.childrenOf(node), ...readersOf(graph, node)]).some(
+    (node) => dependsOnOrder(node) || horizonOf(node.operation) !== undefined,
+  );
+}
+
+function readersOf(graph: Graph, { operation: writer }: Draft): Draft[] {
+  if (writer.kind !== 'publish') return [];
+  return graph.nodes.filter(
+    ({ operation }) => operation.kind === 'source' && operation.topic.name === writer.topic,
+  );
 }
 
 function orderFor(graph: Graph, receive: Draft): Order | undefined {
-  const steps = stageAfter(graph, receive);
-  for (const operation of steps) {
-    if (operation.kind === 'process' && operation.grace !== undefined)
-      return { by: 'time', grace: operation.grace };
-  }
-  const matters = steps.some((operation) => dependsOnOrder(operation, receive));
-  if (!matters && !feedsMerge(graph, receive)) return undefined;
-  const makers = makersOf(receive);
-  return { by: makers.length > 0 && makers.every(givesEvents) ? 'time' : 'clock' };
+  const [processor] = operationsOf(graph.childrenOf(receive), 'process');
+  if (processor?.grace !== undefined) return { by: 'time', grace: processor.grace };
+  const after = closure([receive], (node) => (keepsOrder(node) ? graph.childrenOf(node) : []));
+  if (!after.some(dependsOnOrder)) return undefined;
+  const makers = closure([receive], (node) => (makesRows(node) ? [] : node.inputs))
+    .filter(makesRows)
+    .map(({ operation }) => operation);
+  if (makers.length === 0 || !makers.every(givesEvents)) return { by: 'clock' };
+  // Held records wait for event time anyway, and a quiet partition still has its last ones.
+  return makers.every(({ kind }) => kind === 'hold') ? { by: 'time', grace: 0 } : { by: 'time' };
 }
 
-function stageAfter(graph: Graph, node: Draft): Operation[] {
-  return graph
-    .childrenOf(node)
-    .filter(({ operation }) => operation.kind !== 'send')
-    .flatMap((child) => [child.operation, ...stageAfter(graph, child)]);
-}
-
-/** A merge keeps each sender's own order, so a stage that passes rows on to one must merge too. */
-function feedsMerge(graph: Graph, node: Draft): boolean {
-  return graph.childrenOf(node).some((child) => {
-    if (child.operation.kind !== 'receive') return !isMaker(child) && feedsMerge(graph, child);
-    const order = orderFor(graph, child);
-    return order !== undefined && order.grace === undefined;
-  });
-}
-
-function dependsOnOrder(operation: Operation, receive: Draft): boolean {
+function dependsOnOrder(node: Draft): boolean {
+  const { operation } = node;
   switch (operation.kind) {
     case 'process':
+      return operation.grace === undefined;
     case 'deduplicate':
     case 'once':
       return true;
     case 'aggregate': {
-      const { aggregator, emit, ttl } = operation;
-      return (
-        emit === 'each' || ttl !== undefined || !(aggregator.combinable || aggregator.subtract)
-      );
+      const { aggregator, emit, everyUpdate, ttl } = operation;
+      const isCommutative = aggregator.combinable || aggregator.subtract !== undefined;
+      return emit === 'each' || everyUpdate || ttl !== undefined || !isCommutative;
     }
     case 'table':
-      return operation.history === undefined && !keepsRecordKeys(receive);
+      return operation.history === undefined && !keepsRecordKeys(node);
+    case 'sink':
+      return operationsOf(writersOf(node), 'project').some(
+        ({ from, target }) => from.kind === 'stream' && target.hasOwnIds,
+      );
+    case 'publish':
+      return node.inputs[0]!.operation.kind === 'receive';
     default:
       return false;
   }
 }
 
+/** Whether the order of a step's results follows from that of its input. */
+function keepsOrder({ operation }: Draft): boolean {
+  return !['aggregate', 'combine', 'combineSessions', 'streamJoin', 'hold'].includes(
+    operation.kind,
+  );
+}
+
+/** The steps before the shuffle that leads to a node. */
+function writersOf(node: Draft): Draft[] {
+  const path = closure([node], ({ operation, inputs }) =>
+    operation.kind === 'send' ? [] : inputs,
+  );
+  return path.flatMap(({ operation, inputs }) => (operation.kind === 'send' ? inputs : []));
+}
+
 /** A topic's own keys, and the rows of change data, each lie in one partition. */
-function keepsRecordKeys(receive: Draft): boolean {
-  const { operation } = receive.inputs[0]!.inputs[0]!;
+function keepsRecordKeys(table: Draft): boolean {
+  const { operation } = writersOf(table)[0]!;
   if (operation.kind === 'recordKeys') return operation.topic.format.changes !== undefined;
   return operation.kind === 'source' && operation.changes;
 }
 
-/** The nearest steps upstream that make rows out of their state. */
-function makersOf(node: Draft): Operation[] {
-  return node.inputs.flatMap((input) => (isMaker(input) ? [input.operation] : makersOf(input)));
-}
-
-function isMaker({ operation }: Draft): boolean {
+function makesRows({ operation }: Draft): boolean {
   return isStateful(operation) && operation.kind !== 'deduplicate';
 }
 
@@ -97,4 +114,10 @@ function givesEvents(operation: Operation): boolean {
   return (
     kind === 'streamJoin' || kind === 'hold' || (kind === 'aggregate' && operation.emit === 'final')
   );
+}
+
+function closure(start: readonly Draft[], next: (node: Draft) => readonly Draft[]): Draft[] {
+  const found = new Set(start);
+  for (const node of found) for (const other of next(node)) found.add(other);
+  return [...found];
 }

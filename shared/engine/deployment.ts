@@ -1,6 +1,7 @@
 import { isOutage } from '../errors.js';
 import { stageNamed } from '../plan/find.js';
 import type { Stage, StorePlan } from '../plan/plan.js';
+import { operationsOf } from '../plan/stages.js';
 import type { Standing } from './control/claim-log.js';
 import { confirmManifest, type Manifest, proveManifest, recordOf } from './control/manifest.js';
 import { holdClaim } from './control/ownership.js';
@@ -92,7 +93,9 @@ export class Deployment {
         { topic, partitions: this.partitionsOf(name), needsMarks: horizon !== undefined },
       ] as const;
     });
-    const routes = await routesOf(environment, stage.publishes, new Map(receivers));
+    const encoded = operationsOf(stage.steps, 'encode').map(({ topic }) => topic.name);
+    const topics = [...new Set([...stage.publishes, ...encoded])];
+    const routes = await routesOf(environment, topics, new Map(receivers));
     this.routes.set(stage.name, { routes, at });
     return routes;
   }

@@ -1,5 +1,4 @@
-import type { JudgesTimes } from '../plan/nodes.js';
-import { END_OF_TIME, isAhead, START_OF_TIME } from '../time/event-time.js';
+import { END_OF_TIME, START_OF_TIME } from '../time/event-time.js';
 import { NO_ROWS, type Release, type StepContext } from './operator.js';
 import type { Row } from './row.js';
 
@@ -11,16 +10,6 @@ export function behind(mark: number, delay: number): number {
 /** The mark by which state expires. The end of time closes everything, but expires nothing. */
 export function expiryMark(mark: number, keepFor: number): number {
   return mark >= END_OF_TIME ? START_OF_TIME : behind(mark, keepFor);
-}
-
-/** Unlike a look at the wall clock, this gives the same verdict on a backlog and in a rebuild. */
-export function hasWrongTime(row: Row, { hasSourceClocks }: JudgesTimes): boolean {
-  return hasSourceClocks === true && isAhead(row.time, row.clock);
-}
-
-/** The time that a row gives its key: in place of a wrong one, the clock that it was read at. */
-export function timeForKey(row: Row, operation: JudgesTimes): number {
-  return hasWrongTime(row, operation) && row.clock > START_OF_TIME ? row.clock : row.time;
 }
 
 export function passOn(mark: number): Release {

@@ -58,12 +58,16 @@ export interface Tables {
   open(store: string): Promise<OpenTable>;
 }
 
+/** A key's id, or a partition's number. With neither, one task's lines stay together. */
+export type Route = string | number | undefined;
+
 /** What leaves a task. It is committed with the state, and delivered after. */
 export interface Outputs {
-  /** A line for the task that owns `route`. With no route, this task's lines stay together. */
-  send(stage: string, channel: string, route: string | undefined, line: string): void;
+  /** A line for the task that owns `route`. */
+  send(stage: string, channel: string, route: Route, line: string): void;
   mark(stage: string, mark: number): void;
   publish(topic: string, record: Publication, time: number, headers: readonly Header[]): void;
+  partitionFor(topic: string, key: Publication['key']): number;
   maxRecordBytes(topic: string): number;
   /** A pack of writes. A later write with the same identity supersedes an earlier one. */
   write(sink: string, pack: string): void;

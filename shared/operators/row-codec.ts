@@ -12,7 +12,12 @@ const ZERO = 0x30;
 const ANYTHING = /^/;
 
 /** What few rows have. */
-type Extras = [window: Window | null, headers: readonly Header[], key: unknown];
+type Extras = [
+  window: Window | null,
+  headers: readonly Header[],
+  key: unknown,
+  assumedTime?: number,
+];
 
 /**
  * A row as one line of text, for a shuffle or a store:
@@ -23,14 +28,14 @@ type Extras = [window: Window | null, headers: readonly Header[], key: unknown];
  * An origin at `home` is its offset alone. Throws a `Refusal` if the row cannot be carried.
  */
 export function encodeRow(row: Row, home?: Place, limit = MAX_RECORD_BYTES): string {
-  const { id, time, origin, window, headers } = row;
+  const { id, time, origin, window, headers, assumedTime } = row;
   const from =
     origin.topic === home?.topic && origin.partition === home.partition
       ? origin.offset
       : `${origin.offset} ${origin.partition} ${origin.topic}`;
   const looseKey = id === undefined ? row.key : null;
-  const isPlain = !window && headers.length === 0 && looseKey === null;
-  const extras = isPlain ? '' : encodeValue([window ?? null, headers, looseKey] satisfies Extras);
+  const isPlain = !window && headers.length === 0 && looseKey === null && assumedTime === undefined;
+  const extras = isPlain ? '' : encodeValue(extrasOf(row, looseKey));
   const tag = String.fromCharCode(ZERO + row.tag);
   const lag = row.clock - time || '';
   const line = `${id ?? ''}\t${encodeTime(time) + tag + lag}\t${from}\t${extras}\t${encodeValue(row.value)}`;
@@ -38,6 +43,12 @@ export function encodeRow(row: Row, home?: Place, limit = MAX_RECORD_BYTES): str
   ANYTHING.test(line);
   checkSize(line, limit, 'record');
   return line;
+}
+
+function extrasOf({ window, headers, assumedTime }: Row, key: unknown): Extras {
+  const extras: Extras = [window ?? null, headers, key];
+  if (assumedTime !== undefined) extras[3] = assumedTime;
+  return extras;
 }
 
 /** Where the id ends, in the line that starts at `start`. */
@@ -80,9 +91,12 @@ export function decodeRow(line: string, order: number, home?: Place): Row {
   row.valueText = valueText;
   row.tag = line.charCodeAt(tagAt) - ZERO;
   if (extrasEnd > originEnd + 1) {
-    const [window, headers, key] = decodeValue(line.slice(originEnd + 1, extrasEnd)) as Extras;
+    const [window, headers, key, assumedTime] = decodeValue(
+      line.slice(originEnd + 1, extrasEnd),
+    ) as Extras;
     row.window = window ?? undefined;
     row.headers = headers;
+    row.assumedTime = assumedTime;
     if (idLength === 0) row.key = key;
   }
   return row;

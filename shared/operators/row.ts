@@ -43,6 +43,8 @@ export class Row {
   tag: number = Tag.value;
   /** Tells apart the rows that one record gave rise to, as in `.2.0`. */
   lineage = '';
+  /** If its time is ahead, and so wrong: one that is likelier. */
+  assumedTime: number | undefined = undefined;
   /** The text that its value was decoded from, if it has just come through a shuffle. */
   valueText: string | undefined = undefined;
 
@@ -67,6 +69,11 @@ export class Row {
     this.decodedKey = key;
   }
 
+  /** The time for a key's state to keep, since a wrong one would stay with the key for good. */
+  get trustedTime(): number {
+    return this.assumedTime ?? this.time;
+  }
+
   with(value: unknown): Row {
     const row = new Row(this.decodedKey, value, this.time, this.clock, this.origin);
     row.id = this.id;
@@ -76,6 +83,7 @@ export class Row {
     row.isHidden = this.isHidden;
     row.tag = this.tag;
     row.lineage = this.lineage;
+    row.assumedTime = this.assumedTime;
     return row;
   }
 
@@ -91,6 +99,7 @@ export class Row {
     const row = new Row(this.decodedKey, value, time, clock, this.origin);
     row.id = this.id;
     row.window = window;
+    if (time === this.time) row.assumedTime = this.assumedTime;
     return row;
   }
 

@@ -66,11 +66,6 @@ export interface Order {
   readonly grace?: number;
 }
 
-export interface JudgesTimes {
-  /** Its rows still have their sources' clocks, so a time that is ahead of its clock is wrong. */
-  readonly hasSourceClocks?: boolean;
-}
-
 export type Operation =
   // Into and out of a stage.
   | {
@@ -87,6 +82,8 @@ export type Operation =
       readonly stage: string;
       readonly channel: string;
       readonly by?: Callback;
+      /** The rows are records for this topic, and each of its partitions has one task. */
+      readonly topic?: string;
     }
   | {
       readonly kind: 'receive';
@@ -94,11 +91,11 @@ export type Operation =
       readonly channel: string;
       readonly order?: Order;
     }
-  | (JudgesTimes & {
+  | {
       readonly kind: 'encode';
       readonly topic: Topic;
       readonly from: 'stream' | 'table' | 'windowedTable';
-    })
+    }
   | { readonly kind: 'publish'; readonly topic: string }
   | {
       readonly kind: 'project';
@@ -130,12 +127,12 @@ export type Operation =
   | { readonly kind: 'toStream' }
   | { readonly kind: 'latest' }
   | { readonly kind: 'lateness'; readonly feeds: string; readonly windows: FixedWindows }
-  | (JudgesTimes & {
+  | {
       readonly kind: 'combine';
       readonly feeds: string;
       readonly aggregator: Aggregator<unknown, unknown>;
       readonly windows: FixedWindows | undefined;
-    })
+    }
   | {
       readonly kind: 'combineSessions';
       readonly feeds: string;
@@ -160,16 +157,15 @@ export type Operation =
       readonly history: number | undefined;
       readonly read?: Reading;
     })
-  | (PerRow &
-      JudgesTimes & {
-        readonly kind: 'aggregate';
-        readonly aggregator: Aggregator<unknown, unknown>;
-        readonly emit: Emit;
-        /** With `latest`: also emit the updates that it supersedes, flagged, for a `once` to test. */
-        readonly everyUpdate: boolean;
-        readonly retain: number;
-        readonly ttl: number | undefined;
-      })
+  | (PerRow & {
+      readonly kind: 'aggregate';
+      readonly aggregator: Aggregator<unknown, unknown>;
+      readonly emit: Emit;
+      /** With `latest`: also emit the updates that it supersedes, flagged, for a `once` to test. */
+      readonly everyUpdate: boolean;
+      readonly retain: number;
+      readonly ttl: number | undefined;
+    })
   | (PerRow & { readonly kind: 'once'; readonly test: Callback })
   | (PerRow & { readonly kind: 'throttle'; readonly interval: number })
   | (PerRow & {
@@ -188,21 +184,20 @@ export type Operation =
   | (Stateful & { readonly kind: 'sinkBuffer'; readonly target: SinkTarget })
   | (Stateful & { readonly kind: 'hold'; readonly grace: number })
   | (Stateful & { readonly kind: 'deduplicate'; readonly by: Callback; readonly within: number })
-  | (Stateful &
-      JudgesTimes & {
-        readonly kind: 'process';
-        readonly grace: number | undefined;
-        readonly initial: () => unknown;
-        readonly onRecord: (
-          state: unknown,
-          value: unknown,
-          meta: Meta<unknown>,
-        ) => ProcessResult<unknown, unknown>;
-        readonly onTimer:
-          | ((state: unknown, meta: Meta<unknown>) => ProcessResult<unknown, unknown>)
-          | undefined;
-        readonly ttl: number | undefined;
-      })
+  | (Stateful & {
+      readonly kind: 'process';
+      readonly grace: number | undefined;
+      readonly initial: () => unknown;
+      readonly onRecord: (
+        state: unknown,
+        value: unknown,
+        meta: Meta<unknown>,
+      ) => ProcessResult<unknown, unknown>;
+      readonly onTimer:
+        | ((state: unknown, meta: Meta<unknown>) => ProcessResult<unknown, unknown>)
+        | undefined;
+      readonly ttl: number | undefined;
+    })
   | (Stateful & {
       readonly kind: 'streamJoin';
       readonly before: number;

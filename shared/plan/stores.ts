@@ -88,8 +88,9 @@ export function horizonOf(operation: Operation): number | undefined {
     case 'table':
       return operation.history;
     case 'process':
-      if (operation.onTimer) return Number.POSITIVE_INFINITY;
-      return operation.grace === undefined ? operation.ttl : operation.grace + (operation.ttl ?? 0);
+      return operation.onTimer ? Number.POSITIVE_INFINITY : operation.ttl;
+    case 'receive':
+      return operation.order?.grace;
     case 'tableJoin':
       return operation.windows && 0;
     default:

@@ -12,20 +12,6 @@ export const END_OF_TIME = Number.MAX_SAFE_INTEGER;
 
 const YEAR = 365 * 86_400_000;
 
-/** A time that is further ahead than this is wrong, and not merely from a clock that drifts. */
-const MAX_SKEW = 5 * 60_000;
-
-export function isAhead(time: number, of: number): boolean {
-  return time > of + MAX_SKEW;
-}
-
-/** The time of a result that two records went into. A wrong one would stay with its key for good. */
-export function newerTime(a: number, b: number, now: number): number {
-  const older = Math.min(a, b);
-  const newer = Math.max(a, b);
-  return isAhead(newer, now) && !isAhead(older, now) && older > START_OF_TIME ? older : newer;
-}
-
 /** Where a clock that was never set stands, and where seconds land if they are read as milliseconds. */
 export function isNear1970(time: number): boolean {
   return Math.abs(time) < YEAR;

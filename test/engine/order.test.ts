@@ -1,4 +1,4 @@
-import { app, count, pipeline, reduce, sum, topic, tumbling } from 'headrace';
+import { app, cosmosContainer, count, pipeline, reduce, sum, topic, tumbling } from 'headrace';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { finish } from '../../shared/engine/control/drain.js';
@@ -17,7 +17,7 @@ const one = (build) => app('order', [pipeline('p', build)]);
 const event = (k, minute, partition?) => ({ value: { k, minute }, partition });
 
 const watchdog = (stream, grace?) =>
-  stream.groupBy('k', keyOf).process('dog', {
+  stream.groupBy('watched', keyOf).process('dog', {
     grace,
     initial: 0,
     onRecord: (_, __, { time }) => ({ state: 1, wakeAt: time + 10 * MINUTE }),
@@ -45,6 +45,50 @@ const PIPELINES = {
     p.stream(events).to(copies);
     steps(p.stream(copies)).to(out);
   },
+  'a processor behind a topic with other keys': (p) => {
+    const copies = topic('copies', Event, { partitions: 3 });
+    p.stream(events)
+      .keyBy(({ minute }) => minute % 7)
+      .to(copies);
+    steps(p.stream(copies)).to(out);
+  },
+  'windows behind a topic': (p) => {
+    const copies = topic('copies', Event);
+    p.stream(events).keyBy(keyOf).to(copies);
+    p.stream(copies)
+      .groupBy('k')
+      .window(tumbling({ size: '10m', grace: 0 }))
+      .aggregate('last', count());
+  },
+  'a table behind a topic': (p) => {
+    const last = topic('last', Event);
+    p.stream(events).keyBy(keyOf).to(last);
+    p.table(last);
+  },
+  'a processor behind a shuffled enrichment': (p) => {
+    const options = { on: ({ minute }) => `${minute % 7}`, type: 'left', with: (left) => left };
+    steps(p.stream(events).enrich(p.table(others), { ...options, shuffle: true })).to(out);
+  },
+  'a processor behind an enrichment with grace': (p) => {
+    const options = { on: keyOf, type: 'left', with: (left) => left, grace: '20m' };
+    steps(p.stream(events).enrich(p.table(others, { history: '9d' }), options)).to(out);
+  },
+  'a sink whose ids repeat': (p) =>
+    p
+      .stream(events)
+      .into(cosmosContainer({ database: 'd', container: 'last', partitionKey: '/id', id: keyOf })),
+  'once on a total of counts': (p) =>
+    p
+      .stream(events)
+      .groupBy('k', keyOf)
+      .aggregate('n', count())
+      .groupBy('same', (_, { key }) => key)
+      .aggregate(
+        'total',
+        sum((n) => n),
+      )
+      .once((total) => total === 10)
+      .to(out),
   'a processor behind a join': (p) => {
     const side = () => p.stream(events).keyBy(({ minute }) => minute);
     steps(side().join('j', side(), { within: 0, grace: 0, with: (left) => left })).to(out);
@@ -98,17 +142,18 @@ async function answerOf(build, { partitions, batch, budget = 20_000, order = 'in
   );
   await world.write('events', placed);
   if (order === 'last first') {
-    const [{ name }] = world.app.plan.stages;
+    const { name } = world.app.plan.stages.find((stage) => stage.topic === 'events');
     while ((await world.engine.pull(name, partitions - 1)) === 'committed');
-    const later = world.app.plan.stages.slice(1);
-    for (const stage of later)
-      for (let partition = 0; partition < partitions; partition++)
-        while ((await world.engine.pull(stage.name, partition)) === 'committed');
+    const tasks = await world.engine.use(async (deployment) => deployment.tasks);
+    for (const { head } of tasks.filter(({ head }) => head.stage.topic !== 'events'))
+      while ((await world.engine.pull(head.stage.name, head.partition)) === 'committed');
   }
   if (order === 'rebuilt') await world.rebuild();
   await world.drain();
   await world.engine.use(finish);
   expect(await world.letters()).toEqual([]);
+  if (world.app.plan.sinks.length > 0)
+    return (await world.sink('last')).map(({ k, minute }) => k + minute).sort();
   if (world.app.plan.stores.some(({ name }) => name === 'last')) return world.rows('last');
   return (await world.values('out')).map((value) => JSON.stringify(value)).sort();
 }
@@ -139,6 +184,23 @@ describe('a watchdog', () => {
       [...'abcd'].flatMap((k) => [10, 40, 70].map((minute) => `${k}@${minute}`)),
     );
   });
+
+  it.each([1, 1_000])(
+    'gives the next one its alerts in order, in batches of %i',
+    async (records) => {
+      const chained = one((p) =>
+        steps(
+          watchdog(p.stream(events)).map((_, { time }) => ({
+            k: 'all',
+            minute: (time - FIRST) / MINUTE,
+          })),
+        ).to(out),
+      );
+      const world = await World.of(chained, { tuning: { batch: { records, bytes: 1e6 } } });
+      await world.send('events', [event('a', 0), event('b', 5), event('b', 30), event('c', 60)]);
+      expect(await world.values('out')).toEqual(['all -1>10', 'all 10>15', 'all 15>40']);
+    },
+  );
 });
 
 describe('a merge', () => {

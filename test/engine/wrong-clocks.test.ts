@@ -170,22 +170,25 @@ describe('a device with a fast clock', () => {
     [
       'a join',
       (stream) => {
-        const first = stream.filter((_, { time }) => time > START + HOUR).toTable('first');
+        const first = stream.filter((_, { time }) => time > START + 2 * HOUR).toTable('first');
         return stream.toTable('last').join('both', first, { with: () => 3 });
       },
     ],
   ])('leaves its time on no later result of %s', async (_, build) => {
-    const results = pipeline('p', (p) => build(p.stream(byTimestamp)).to(topic('out', z.number())));
-    const world = await World.of(app('meters', [results]));
-    await world.send('readings', [{ key: 'a', ...reading(START + YEAR) }]);
-    await world.send(
-      'readings',
-      [START - SECOND, START].map((at) => ({ key: 'a', ...reading(at) })),
-    );
-    world.now += HOUR;
-    await world.send('readings', [{ key: 'b', ...reading(world.now) }]);
-    const own = (await world.read('out')).filter(({ key }) => key === 'a');
-    expect(own.at(-1)).toMatchObject({ value: 3, time: START });
+    const results = pipeline('p', (p) => build(p.stream(byPayload)).to(topic('out', z.number())));
+    for (const wait of [HOUR, 2 * DAY]) {
+      const world = await World.of(app('meters', [results]));
+      const times = [START + 12 * HOUR, START - SECOND, START];
+      await world.write(
+        'readings',
+        times.map((at) => ({ key: 'a', ...reading(at, { time: START }) })),
+      );
+      await world.write('readings', [{ key: 'b', ...reading(START + HOUR) }]);
+      world.now += wait;
+      await world.drain();
+      const own = (await world.read('out')).filter(({ key }) => key === 'a');
+      expect(own.at(-1)).toMatchObject({ value: 3, time: START });
+    }
   });
 
   it('is forgotten with a topic that has been recreated', async () => {

@@ -1,7 +1,10 @@
 import { AHEAD_HEADER } from '../../formats/headers.js';
 import type { LogRecord } from '../../formats/records.js';
-import { isAhead, isNear1970, START_OF_TIME } from '../../time/event-time.js';
+import { isNear1970, START_OF_TIME } from '../../time/event-time.js';
 import type { FastRun, TaskState } from '../task/state.js';
+
+/** A time that is further ahead than this is wrong, and not merely from a clock that drifts. */
+const MAX_SKEW = 5 * 60_000;
 
 /** Any two machines may differ by this much, so it is not worth a place in the head. */
 const JITTER = 1_000;
@@ -24,15 +27,25 @@ export function writtenBy(state: TaskState, record: LogRecord, now: number): num
   return Math.min(timestamp, now);
 }
 
-/** Moves a source's clock to a record's time, but not past when the record was written. */
-export function moveClock(state: TaskState, time: number, written: number, now: number): void {
+/**
+ * Moves a source's clock to a record's time, but not past when the record was written. For a time
+ * that is wrong, it returns the one to assume instead.
+ */
+export function moveClock(
+  state: TaskState,
+  time: number,
+  written: number,
+  now: number,
+): number | undefined {
   const isPlausible = !isNear1970(time);
   // A producer that sets no timestamp, or sets it in seconds, says nothing of when it wrote.
   const limit = isPlausible && isNear1970(written) ? now : written;
-  if (isAhead(time, limit)) return;
+  if (time > limit + MAX_SKEW)
+    return [state.readClock, limit, now].find((at) => at > START_OF_TIME);
   if (isPlausible) state.timeAt = now;
   state.readClock = Math.max(state.readClock, Math.min(time, limit));
   state.mark = Math.max(state.mark, state.readClock);
+  return undefined;
 }
 
 /** Joining runs can only hold a rebuild's clock back, and that makes no record late. */

@@ -84,8 +84,10 @@ export function readRow(
     const { key, value, time } = decodeRecord(topic, record);
     if (value === null && !changes) return undefined;
     // A tombstone has only the time at which it was published, and its source may be far behind.
-    if (!(topic.format.changes && isTombstone(record))) moveClock(state, time, written, now);
+    const hasTime = !(topic.format.changes && isTombstone(record));
+    const assumedTime = hasTime ? moveClock(state, time, written, now) : undefined;
     const row = new Row(key, value, time, state.mark, origin);
+    row.assumedTime = assumedTime;
     if (record.headers.length > 0) row.headers = usersHeaders(record.headers);
     return row;
   } catch (error) {

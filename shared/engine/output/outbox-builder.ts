@@ -4,7 +4,7 @@ import { shardOf } from '../../formats/keys.js';
 import { partitionOf } from '../../formats/partitioner.js';
 import { type Header, type LogRecord, recordBytes } from '../../formats/records.js';
 import { Footprint, ITEM_BYTES } from '../../operators/footprint.js';
-import type { Outputs, Publication } from '../../operators/operator.js';
+import type { Outputs, Publication, Route } from '../../operators/operator.js';
 import { packWrites, unpackWrites } from '../../operators/outputs/write-codec.js';
 import type { Place, Row } from '../../operators/row.js';
 import type { Step } from '../../plan/plan.js';
@@ -64,12 +64,14 @@ export class OutboxBuilder implements Outputs {
     return kept >= this.head.environment.tuning.batchMemory / 2 || allowanceUsed >= 1;
   }
 
-  send(stage: string, channel: string, route: string | undefined, line: string): void {
+  send(stage: string, channel: string, route: Route, line: string): void {
     this.footprint.keep(OVERHEAD + line.length);
     const { lines } = this.shuffles.get(stage)!;
     const channels =
       lines[
-        route === undefined ? this.home.partition % lines.length : shardOf(route, lines.length)
+        typeof route === 'string'
+          ? shardOf(route, lines.length)
+          : (route ?? this.home.partition) % lines.length
       ]!;
     const own = channels.get(channel);
     if (own) own.push(line);
@@ -88,18 +90,20 @@ export class OutboxBuilder implements Outputs {
     time: number,
     headers: readonly Header[],
   ): void {
-    const { partitions } = this.routes.topics.get(topic)!;
-    const partition =
-      key === null || partitions === 1
-        ? this.home.partition % partitions
-        : partitionOf(key, partitions);
-    const writer = this.writerOf(topic, partition);
+    const writer = this.writerOf(topic, this.partitionFor(topic, key));
     const all = this.routes.hasTransactions
       ? headers
       : [...headers, idHeader(writer.idPrefix, ++this.state.serial)];
     writer.batches.add(key, value, time, all);
     const length = (key?.length ?? 0) + (value?.length ?? 0);
     this.footprint.publish(OVERHEAD + length + recordBytes(null, null, all));
+  }
+
+  partitionFor(topic: string, key: Publication['key']): number {
+    const { partitions } = this.routes.topics.get(topic)!;
+    return key === null || partitions === 1
+      ? this.home.partition % partitions
+      : partitionOf(key, partitions);
   }
 
   maxRecordBytes(topic: string): number {

@@ -2,9 +2,8 @@ import { Refusal } from '../../errors.js';
 import { cloneValue } from '../../formats/values.js';
 import type { Aggregator } from '../../plan/aggregator.js';
 import type { OperationOf } from '../../plan/nodes.js';
-import { newerTime } from '../../time/event-time.js';
 import type { Window } from '../../time/windows.js';
-import { behind, timeForKey } from '../marks.js';
+import { behind } from '../marks.js';
 import type { StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import type { Cell, Cells, Effects } from '../storage/cells.js';
@@ -77,9 +76,7 @@ export class Accumulation {
     cells.set(
       cell,
       isWhole ? value : accumulate(aggregator, start, row.tag, value),
-      this.operation.windows
-        ? Math.max(cell.time, row.time)
-        : newerTime(cell.time, timeForKey(row, this.operation), this.context.now),
+      Math.max(cell.time, this.operation.windows ? row.time : row.trustedTime),
       row,
     );
     if (emitsEach) effects.rows.push(this.update(row, cell.value, cell.time, window, before));

@@ -1,10 +1,8 @@
 import { cloneValue, encodeValue } from '../../formats/values.js';
 import { getOrCreate } from '../../maps.js';
 import type { OperationOf } from '../../plan/nodes.js';
-import { newerTime } from '../../time/event-time.js';
 import { lastClosedEnd, sliceOf, windowsOf } from '../../time/windows.js';
 import { ITEM_BYTES } from '../footprint.js';
-import { timeForKey } from '../marks.js';
 import type { Operator, Release, StepContext } from '../operator.js';
 import { type Origin, Row, Tag } from '../row.js';
 import { accumulate } from './accumulate.js';
@@ -51,12 +49,15 @@ export class Combiner implements Operator {
   ) {}
 
   process(rows: readonly Row[]): Row[] {
-    const { aggregator, windows } = this.operation;
+    const { aggregator } = this.operation;
     const uncombined: Row[] = [];
     for (const row of rows) {
+      if (row.assumedTime !== undefined && !this.operation.windows) {
+        uncombined.push(row);
+        continue;
+      }
       const parts = this.partsFor(row);
       const part = parts.get(row.id!);
-      const time = windows ? row.time : timeForKey(row, this.operation);
       try {
         const accumulator = accumulate(
           aggregator,
@@ -68,7 +69,7 @@ export class Combiner implements Operator {
         if (aggregator.mutates) keepInPart(this.context, row.value);
         if (!part) keepInPart(this.context, accumulator);
         if (!part) {
-          parts.set(row.id!, partOf(row, accumulator, aggregator.mutates, time));
+          parts.set(row.id!, partOf(row, accumulator, aggregator.mutates));
           continue;
         }
         const { topic, partition, offset, order } = row.origin;
@@ -79,7 +80,7 @@ export class Combiner implements Operator {
         part.offset = offset;
         part.order = order;
         part.rows?.push(row);
-        part.time = newerTime(part.time, time, this.context.now);
+        if (row.time > part.time) part.time = row.time;
         if (row.clock > part.clock) part.clock = row.clock;
       } catch (error) {
         if (part?.rows) {
@@ -137,8 +138,8 @@ export function keepInPart({ footprint }: StepContext, value: unknown): void {
 }
 
 /** A part that so far holds only this row. */
-export function partOf(row: Row, accumulator: unknown, keepsRows: boolean, time = row.time): Part {
-  const { clock } = row;
+export function partOf(row: Row, accumulator: unknown, keepsRows: boolean): Part {
+  const { time, clock } = row;
   const { topic, partition, offset, order } = row.origin;
   const rows = keepsRows ? [row] : undefined;
   return { topic, partition, offset, order, record: undefined, accumulator, time, clock, rows };

@@ -44,7 +44,7 @@ export function subscribe({ store, on }: OperationOf<'subscribe'>, context: Step
       const leftId = row.requireId();
       const version = nextSerial(context, store);
       const tell = (id: string, message: Subscription): void => {
-        effects.rows.push(addressed(id, message, row.time, row));
+        effects.rows.push(addressed(id, message, row.trustedTime, row));
       };
       if (cell.value !== undefined && cell.value !== rightId)
         tell(cell.value, ['move', leftId, version, null]);

@@ -1,7 +1,6 @@
 import { type Header, NO_HEADERS, recordBytes } from '../../formats/records.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Entry } from '../../state/store.js';
-import { newerTime } from '../../time/event-time.js';
 import { release } from '../marks.js';
 import type { Operator, Release, StepContext, TableRow } from '../operator.js';
 import type { Row } from '../row.js';
@@ -78,7 +77,7 @@ export class ForeignMatch implements Operator {
     const changeLeft = (row: Row, id: string): void => {
       const [action, leftId, version, left] = row.value as Subscription;
       if (action === 'watch') {
-        const watcher = encodeStored(row.time, [version, left]);
+        const watcher = encodeStored(row.trustedTime, [version, left]);
         context.store.put(watchPrefix + id + leftId, watcher);
         watchers.get(id)?.set(leftId, watcher);
       } else if (action === 'move') {
@@ -89,12 +88,7 @@ export class ForeignMatch implements Operator {
       const right = action === 'watch' ? rights.get(id) : undefined;
       const match: Match = [left, right?.value ?? null, version];
       out.push(
-        addressed(
-          leftId,
-          match,
-          newerTime(row.time, right?.time ?? row.time, this.context.now),
-          row,
-        ),
+        addressed(leftId, match, Math.max(row.trustedTime, right?.time ?? row.trustedTime), row),
       );
     };
 

@@ -1,6 +1,5 @@
 import type { OperationOf } from '../../plan/nodes.js';
 import { DAY } from '../../time/duration.js';
-import { newerTime } from '../../time/event-time.js';
 import type { Operator, StepContext } from '../operator.js';
 import { perRow } from '../storage/row-store.js';
 import { emitChange } from '../tables/table.js';
@@ -21,10 +20,10 @@ export function tableJoin(
       const isLeft = row.tag === 0;
       if (row.value === null && (isLeft ? left : right) === null) return;
       const sides: Sides = isLeft
-        ? [row.value, right, row.time, rightTime]
-        : [left, row.value, leftTime, row.time];
+        ? [row.value, right, row.trustedTime, rightTime]
+        : [left, row.value, leftTime, row.trustedTime];
       const [other, otherTime] = isLeft ? [right, rightTime] : [left, leftTime];
-      const time = other === null ? row.time : newerTime(row.time, otherTime, context.now);
+      const time = other === null ? row.trustedTime : Math.max(row.trustedTime, otherTime);
       const next = row.value === null && other === null ? undefined : sides;
       const change = row.result(next ?? null, time, row.clock, row.window);
       change.headers = row.headers;

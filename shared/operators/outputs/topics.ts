@@ -6,7 +6,6 @@ import { check } from '../../formats/schema.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import { prepareToEncode, valueEncoder } from '../../plan/topic-codec.js';
 import { copiedKey, encodeKeyFor } from '../../plan/topic-keys.js';
-import { hasWrongTime } from '../marks.js';
 import {
   eachRow,
   handleEach,
@@ -19,8 +18,7 @@ import { oversized } from '../row-codec.js';
 
 const AHEAD: Header = [AHEAD_HEADER, Buffer.from('true')];
 
-export function encode(operation: OperationOf<'encode'>, context: StepContext): Operator {
-  const { topic, from } = operation;
+export function encode({ topic, from }: OperationOf<'encode'>, context: StepContext): Operator {
   const encodeValue = valueEncoder(topic);
   const limit = context.outputs.maxRecordBytes(topic.name);
 
@@ -58,7 +56,7 @@ export function encode(operation: OperationOf<'encode'>, context: StepContext): 
         const written = row.with(record);
         if (row.headers.length > 0)
           written.headers = row.headers.filter(([name]) => !describesOtherBytes(name, row, record));
-        if (hasWrongTime(row, operation)) written.headers = [...written.headers, AHEAD];
+        if (row.assumedTime !== undefined) written.headers = [...written.headers, AHEAD];
         out.push(written);
       });
     },

@@ -3,9 +3,9 @@ import { detach } from '../../formats/detach.js';
 import { cloneValue } from '../../formats/values.js';
 import type { OperationOf, ProcessResult } from '../../plan/nodes.js';
 import { toMs } from '../../time/duration.js';
-import { END_OF_TIME, newerTime } from '../../time/event-time.js';
-import { behind, release, timeForKey } from '../marks.js';
-import type { Operator, Release, StepContext } from '../operator.js';
+import { END_OF_TIME } from '../../time/event-time.js';
+import { behind, release } from '../marks.js';
+import { NO_ROWS, type Operator, type Release, type StepContext } from '../operator.js';
 import { type Row, Tag } from '../row.js';
 import { type Cell, Cells, type Effects } from '../storage/cells.js';
 import { Expiry, timedRow } from '../storage/expiry.js';
@@ -35,6 +35,8 @@ export class Processor implements Operator {
   private readonly layout: Layout;
   private readonly indexes: Record<Timer, TimeIndex>;
   private readonly expiry: Expiry | undefined;
+  /** Results that wait for those of other keys' timers, which are found only as the batch ends. */
+  private results: readonly Row[] = NO_ROWS;
 
   constructor(
     private readonly operation: OperationOf<'process'>,
@@ -49,7 +51,14 @@ export class Processor implements Operator {
     this.expiry = ttl === undefined ? undefined : new Expiry(context, store, ttl);
   }
 
-  process(rows: readonly Row[]): Promise<Row[]> {
+  async process(rows: readonly Row[]): Promise<readonly Row[]> {
+    const results = await this.handleRecords(rows);
+    if (!this.operation.onTimer) return results;
+    this.results = this.results.concat(results);
+    return NO_ROWS;
+  }
+
+  private handleRecords(rows: readonly Row[]): Promise<Row[]> {
     const { grace, store } = this.operation;
     return this.run(rows, (row, cell, cells, effects) => {
       if (row.tag === FAILED_TIMER) return this.callTimer(row, cell, cells, effects);
@@ -65,20 +74,14 @@ export class Processor implements Operator {
       cells.touch(cell);
       const state = cell.value?.[0] ?? this.operation.initial();
       const result = this.operation.onRecord(state, row.value, row.meta());
-      this.take(
-        result,
-        row,
-        newerTime(cell.time, timeForKey(row, this.operation), this.context.now),
-        cell,
-        cells,
-        effects,
-      );
+      this.take(result, row, Math.max(cell.time, row.trustedTime), cell, cells, effects);
     });
   }
 
   async finish(mark: number): Promise<Release> {
     const { context, indexes } = this;
-    const rows = [...(await this.fireDue(EVENT, mark)), ...(await this.fireDue(WALL, context.now))];
+    const timed = inClockOrder(this.results.concat(await this.fireDue(EVENT, mark)));
+    const rows = timed.concat(await this.fireDue(WALL, context.now));
     const isDone = !indexes[EVENT].isDue(mark);
     if (isDone) await this.expiry?.sweep(mark);
     const wakeAt = indexes[WALL].nextTime;
@@ -169,8 +172,13 @@ export class Processor implements Operator {
 
   /** Clears a timer, and returns the row that stands for its firing. */
   private takeTimer(timer: Timer, cause: Row, cell: Cell<Slot>, cells: Cells<Slot>): Row {
+    const { previousMark } = this.context;
     const time = timer === EVENT ? cell.value![EVENT]! : cell.time;
-    const row = cause.result(null, time, this.context.previousMark);
+    const row = cause.result(
+      null,
+      time,
+      timer === EVENT ? Math.max(time, previousMark) : previousMark,
+    );
     row.tag = FAILED_TIMER;
     cells.set(cell, slotOf(cell.value!.with(timer, null) as unknown as Slot), cell.time, cause);
     return row;
@@ -241,6 +249,19 @@ export class Processor implements Operator {
       effects.rows.push(out);
     }
   }
+}
+
+/** No result overtakes an earlier one of its own key. */
+function inClockOrder(rows: readonly Row[]): Row[] {
+  const reached = new Map<string | undefined, number>();
+  return rows
+    .map((row) => {
+      const clock = Math.max(reached.get(row.id) ?? row.clock, row.clock);
+      reached.set(row.id, clock);
+      return { row, clock };
+    })
+    .sort((a, b) => a.clock - b.clock)
+    .map(({ row }) => row);
 }
 
 function late({ time }: Row, store: string): Refusal {

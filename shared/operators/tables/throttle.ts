@@ -1,5 +1,5 @@
 import type { OperationOf } from '../../plan/nodes.js';
-import { isAhead, START_OF_TIME } from '../../time/event-time.js';
+import { START_OF_TIME } from '../../time/event-time.js';
 import { behind, release } from '../marks.js';
 import type { Operator, StepContext } from '../operator.js';
 import { type Row, rowIdentity } from '../row.js';
@@ -42,8 +42,7 @@ export function throttle(
           return cells.set(cell, [change, waiting[1]], cell.time, row);
         }
         if (waiting) letGo(waiting, row.origin.order, effects);
-        const since = isAhead(row.time, context.now) ? row.clock : row.time;
-        cells.set(cell, [change, row.isNew ? null : true], since, row);
+        cells.set(cell, [change, row.isNew ? null : true], row.trustedTime, row);
       });
       for (const cell of cells.changed()) waits.add(cell.time, cell.key!.slice(prefix.length));
       return released;

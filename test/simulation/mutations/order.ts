@@ -8,20 +8,23 @@ const PROCESS = 'operators/streams/process.ts';
 
 const unmerged = (kind: string): [string, string, string] => [
   ORDERING,
-  'dependsOnOrder(operation, receive))',
-  `operation.kind !== '${kind}' && dependsOnOrder(operation, receive))`,
+  'after.some(dependsOnOrder)',
+  `after.some((node) => node.operation.kind !== '${kind}' && dependsOnOrder(node))`,
 ];
 
 /** Rules by which a key's records and timers are handled in time order. */
 export const ORDER: Mutations = {
   "Merge a processor's senders": { only: /backlog.*watchdog/, edits: [unmerged('process')] },
   'Merge the senders of deduplicate': { only: /by key →/, edits: [unmerged('deduplicate')] },
-  'Merge the senders of once': { only: /threshold/, edits: [unmerged('once')] },
+  'Merge the senders of once': {
+    only: /threshold/,
+    edits: [unmerged('once'), [ORDERING, 'everyUpdate || ttl', 'ttl']],
+  },
   'Merge the senders of reduce': { only: /reduce in order/, edits: [unmerged('aggregate')] },
   'Merge the senders of toTable': { only: /toTable by key/, edits: [unmerged('table')] },
   'Merge in a stage that passes rows on to a merge': {
     only: /backlog.*"shuffle":true}/,
-    edits: [[ORDERING, ' && !feedsMerge(graph, receive)', '']],
+    edits: [[ORDERING, "'streamJoin', 'hold']", "'streamJoin', 'hold', 'enrich']"]],
   },
   'Wait for a sender that has unread input': {
     only: /backlog/,

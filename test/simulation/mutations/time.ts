@@ -54,7 +54,7 @@ export const TIME: Mutations = {
   },
   'A wrong time moves no clock at all': {
     only: /fast timestamp/,
-    edits: [[SOURCE_CLOCK, 'if (isAhead(time, limit)) return;', '']],
+    edits: [[SOURCE_CLOCK, 'time > limit + MAX_SKEW', 'false']],
   },
   'A rebuild keeps the verdict on a fast timestamp': {
     only: /fast timestamp.*a day later/,
@@ -62,11 +62,11 @@ export const TIME: Mutations = {
   },
   'A wrong time is marked where it is passed on': {
     only: /(fast timestamp|time ahead).*chained/,
-    edits: [['operators/outputs/topics.ts', 'hasWrongTime(row, operation)', 'false']],
+    edits: [['operators/outputs/topics.ts', 'row.assumedTime !== undefined', 'false']],
   },
   'A wrong time does not stay with its key': {
     only: /(fast timestamp|time ahead).*ttl/,
-    edits: [['operators/marks.ts', '? row.clock : row.time', '? row.time : row.time']],
+    edits: [['operators/row.ts', 'this.assumedTime ?? this.time', 'this.time']],
   },
   'A partition that gives no usable time is idle': {
     only: /junk/,
