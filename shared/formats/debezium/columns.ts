@@ -49,29 +49,47 @@ export function readersOfColumns(declaration: Declaration): (connector: unknown)
   const types = Object.entries(declaration.columns ?? {}).map(
     ([column, definition]) => [column, parseType(column, definition)] as const,
   );
-  const rowReader = (databases: readonly Database[]): Reader =>
+  const rowReader = (databasesOf: (type: SqlType) => readonly Database[]): Reader =>
     structReader(
       types.flatMap(([column, type]) => {
-        const read = agreeing(databases.map((each) => columnReader(type, each, declaration)));
+        const readers = databasesOf(type).map((each) => columnReader(type, each, declaration));
+        const read = agreeing(readers, type.name === 'time');
         return read ? [[column, read] as const] : [];
       }),
     );
-  const named = new Map<unknown, Reader>(DATABASES.map((each) => [each, rowReader([each])]));
+  const named = new Map<unknown, Reader>(DATABASES.map((each) => [each, rowReader(() => [each])]));
   named.set('mariadb', named.get('mysql')!);
   const fitting = DATABASES.filter((each) =>
     types.every(([, type]) => type.databases.includes(each)),
   );
-  const unnamed = rowReader(
-    fitting.includes('mysql') ? ['mysql'] : fitting.length > 0 ? fitting : DATABASES,
-  );
+  const unnamed = rowReader(({ name }) => {
+    if (!fitting.includes('mysql')) return fitting.length > 0 ? fitting : DATABASES;
+    // MySQL and PostgreSQL may count a time in different units.
+    return name === 'time' ? fitting.filter((each) => each !== 'sqlserver') : ['mysql'];
+  });
   return (connector) => named.get(declaration.database ?? connector) ?? unnamed;
 }
 
-/** Reads a value as each of several databases would mean it, and refuses it if they differ. */
-function agreeing(readers: readonly (Reader | undefined)[]): Reader | undefined {
+/**
+ * Reads a value as each of several databases would mean it, and refuses it if they differ.
+ * `skipsRefusals` leaves out those in which there is no such value.
+ */
+function agreeing(
+  readers: readonly (Reader | undefined)[],
+  skipsRefusals: boolean,
+): Reader | undefined {
   if (readers.length === 1 || readers.every((read) => !read)) return readers[0];
   return (value, exact) => {
-    const readings = readers.map((read) => (read ? read(structuredClone(value), exact) : value));
+    const refusals: unknown[] = [];
+    const readings = readers.flatMap((read) => {
+      try {
+        return [read ? read(structuredClone(value), exact) : value];
+      } catch (error) {
+        refusals.push(error);
+        return [];
+      }
+    });
+    if (refusals.length > (skipsRefusals ? readers.length - 1 : 0)) throw refusals[0];
     if (new Set(readings.map(String)).size === 1) return readings[0];
     throw new Refusal('invalid', 'depends on its database, so set "database" in debezium()');
   };
@@ -173,12 +191,19 @@ function declaredTemporal(
     if (typeof value === 'string')
       return mode === 'isostring' && counter === database ? readIsoText(value, exact) : value;
     const text = readTicks(value, exact) as string;
-    if (name === 'time' || counter === 'postgresql' || /^\d{4}-|infinity/.test(text)) return text;
+    if (isPossible(text, kind, counter)) return text;
     throw new Refusal(
       'invalid',
-      'is outside the years 0 to 9999, so its type, "database" or "timePrecisionMode" is wrong',
+      `is outside the ${kind === 'time' ? 'hours of a time' : 'years 0 to 9999'}, so its type, "database" or "timePrecisionMode" is wrong`,
     );
   };
+}
+
+/** MySQL's time is a duration, and PostgreSQL has years of any length. */
+function isPossible(text: string, kind: 'time' | 'datetime', database: Database): boolean {
+  if (kind === 'datetime') return database === 'postgresql' || /^\d{4}-|infinity/.test(text);
+  if (database === 'mysql') return Math.abs(Number.parseInt(text, 10)) <= 838;
+  return /^([01]\d:|2[0-3]:|24:00:00(\.0+)?$)/.test(text);
 }
 
 /** Undefined for as many as the value needs. */

@@ -1,5 +1,5 @@
 import { Refusal } from '../../errors.js';
-import { decimalText, narrow, signedOf } from './decimals.js';
+import { decimalText, MAX_VARIABLE_SCALE, narrow, signedOf } from './decimals.js';
 import {
   bytesOf,
   decimalReader,
@@ -67,7 +67,7 @@ export function temporalReader([kind, unit]: Temporal, decimals?: number): Reade
 }
 
 export const readVariableDecimal: Reader = (value) =>
-  decimalText(signedOf(bytesOf((value as Fields).value)), scaleOf(value));
+  decimalText(signedOf(bytesOf((value as Fields).value)), scaleOf(value), MAX_VARIABLE_SCALE);
 
 /** Compiles a Kafka Connect schema. Undefined if its values are right as JSON has them. */
 export function readerOfSchema(schema: unknown): Reader | undefined {

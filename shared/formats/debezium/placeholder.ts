@@ -5,6 +5,7 @@ import { dateText } from './temporal.js';
 
 /** What Debezium sends in place of a large value that an update did not change. */
 export class Placeholder {
+  private readonly text: string;
   private readonly base64: string;
   private readonly uuid: string;
   private readonly numbers: string;
@@ -12,8 +13,11 @@ export class Placeholder {
   private readonly hstore: string;
   private readonly length: number;
 
-  constructor(private readonly text = '__debezium_unavailable_value') {
-    const bytes = Buffer.from(text);
+  constructor(setting = '__debezium_unavailable_value') {
+    const isHex = setting.startsWith('hex:');
+    const bytes = isHex ? Buffer.from(setting.slice(4), 'hex') : Buffer.from(setting);
+    const text = bytes.toString();
+    this.text = text;
     this.base64 = bytes.toString('base64');
     this.uuid = nameUuid(bytes);
     this.numbers = bytes.join();

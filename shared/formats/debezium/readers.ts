@@ -1,5 +1,5 @@
 import { Refusal } from '../../errors.js';
-import { decimalText, narrow, signedOf, unscaledOf } from './decimals.js';
+import { decimalText, MAX_SCALE, narrow, signedOf, unscaledOf } from './decimals.js';
 
 /**
  * Turns a value of parsed JSON, never null, into what it stands for. `exact` is the same value
@@ -10,6 +10,9 @@ export type Reader = (value: unknown, exact: unknown) => unknown;
 export type Fields = Record<string, unknown>;
 
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
+
+/** PostgreSQL's driver reports a negative scale as this much more, and Debezium pads values to it. */
+const SCALE_WRAP = 2_048;
 
 export function isRecord(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -70,13 +73,14 @@ export function within(name: string | undefined, error: unknown): unknown {
 }
 
 /** Base64 by default; a JSON number under `decimal.format=NUMERIC`. */
-export function decimalReader(scale: number): Reader {
+export function decimalReader(given: number): Reader {
+  const scale = given >= SCALE_WRAP - MAX_SCALE && given < SCALE_WRAP ? given - SCALE_WRAP : given;
+  const padding = scale < 0 ? 10n ** BigInt(SCALE_WRAP) : undefined;
   return (value, exact) => {
-    const isBinary = typeof value === 'string' && !value.includes('.');
-    const unscaled = isBinary
-      ? signedOf(bytesOf(value))
-      : unscaledOf(String(exact ?? value), scale);
-    return decimalText(unscaled, scale);
+    if (typeof value !== 'string' || value.includes('.'))
+      return decimalText(unscaledOf(String(exact ?? value), scale), scale);
+    const unscaled = signedOf(bytesOf(value));
+    return decimalText(padding && unscaled % padding === 0n ? unscaled / padding : unscaled, scale);
   };
 }
 
