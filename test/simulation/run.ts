@@ -163,6 +163,7 @@ class Run {
       key,
       value === null || typeof value === 'string' ? value : JSON.stringify(value),
       timestamp,
+      input.headers,
     );
     const appends = [{ topic, partition, batches: writer.finish() }];
     if ((await broker.hasTransactions()) && this.chance.odds(0.2))

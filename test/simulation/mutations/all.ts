@@ -1,4 +1,5 @@
 import type { Mutations } from '../bundle.js';
+import { CHANGE_DATA } from './change-data.js';
 import { COMMITS } from './commits.js';
 import { HEALTH } from './health.js';
 import { OPERATIONS } from './operations.js';
@@ -13,4 +14,5 @@ export const MUTATIONS: Mutations = {
   ...STEPS,
   ...OPERATIONS,
   ...HEALTH,
+  ...CHANGE_DATA,
 };

@@ -1,3 +1,4 @@
+import type { Header } from '../../../shared/formats/records.js';
 import type { Chance } from '../chance.js';
 
 /** Event time starts just before midnight in Tokyo, so that calendar windows meet a boundary. */
@@ -50,6 +51,7 @@ export interface Input {
   isAhead?: boolean;
   /** Null is a tombstone, and text is sent as it is. */
   value: unknown;
+  headers?: Header[];
   /** It is sent without its `n`, which is 0. */
   lacksN?: boolean;
   /** The dead letter that it must become. */

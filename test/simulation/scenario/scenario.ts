@@ -1,6 +1,7 @@
 import { app, pipeline } from '../../../shared/index.js';
 import type { Plan } from '../../../shared/plan/plan.js';
 import type { Chance } from '../chance.js';
+import { changeDataScenario } from './change-data.js';
 import { connectorScenario } from './connector.js';
 import { type Chores, Draft } from './draft.js';
 import { type Input, inputFor, JUNK, LAST_REF } from './input.js';
@@ -30,6 +31,7 @@ export interface Scenario {
 /** A random pipeline, its input, and the check of what it made. */
 export function scenarioOf(chance: Chance): Scenario {
   if (chance.odds(0.04)) return connectorScenario(chance);
+  if (chance.odds(0.03)) return changeDataScenario(chance);
   const draft = new Draft(chance);
   const { chores } = draft;
   // Only a stage that keeps no state proposes its output.

@@ -1,3 +1,4 @@
+import { HeadraceError } from '../../../errors.js';
 import type { ChangeRecord, Move } from '../../../formats/change.js';
 import { changeRecordOf, prepareToDecode } from '../../../plan/topic-codec.js';
 import { readCommitted } from '../../committed.js';
@@ -35,18 +36,30 @@ export async function findMovedRows(
   let pauses = MAX_DELAY / PAUSE;
   while (!search.isDone) {
     const before = search.progress;
+    search.overtaken = undefined;
     for (const { head } of batch.deployment.tasksOf(batch.stage.name))
       if (!search.isDone) await search.lookIn(head, batch.now);
     if (search.progress > before) continue;
+    if (search.overtaken !== undefined) throw overtaken(batch.stage.name, search.overtaken);
     if (runtime.now() > until || pauses-- === 0) break;
     await runtime.sleep(PAUSE);
   }
   return (move) => search.found.get(idOfMove(move));
 }
 
+function overtaken(stage: string, partition: number): Error {
+  return new HeadraceError(
+    'outage',
+    'MOVED_ROW_UNREAD',
+    `A row of "${stage}" has changed its primary key, and may need input that partition ${partition} has lost. It will be tried again. If this lasts, see why that partition has stopped.`,
+  );
+}
+
 class Search {
   /** By move. Undefined where the delete was found, but its row was not known. */
   readonly found = new Map<string, unknown>();
+  /** A partition that could not be searched. */
+  overtaken: number | undefined;
   /** Those asked for, and any earlier moves that their rows came by. */
   private readonly wanted = new Map<string, Move>();
 
@@ -69,6 +82,8 @@ class Search {
     const open = [...this.wanted].filter(([id]) => !this.found.has(id));
     const moves = open.map(([, move]) => move);
     const names = moves.map(({ from }) => from);
+    // The log may no longer hold what an old head has yet to read.
+    await head.load();
     const [position, memory] = await readCommitted(
       head,
       async (version) =>
@@ -102,12 +117,17 @@ class Search {
 
   private async *changesTo(
     names: ReadonlySet<string>,
-    { environment, stage, partition }: Head,
+    { environment: { log }, stage, partition }: Head,
     position: number,
   ): AsyncGenerator<ChangeRecord> {
     const { topic } = stage.source!;
     for (let offset = position; !this.isDone; ) {
-      const { records, next } = await environment.log.read(stage.topic, partition, offset, PAGE);
+      const { records, next, start } = await log.read(stage.topic, partition, offset, PAGE);
+      // Retention has overtaken the head that was read, so changes to these rows may be missing.
+      if (start > offset) {
+        this.overtaken = partition;
+        return;
+      }
       if (records.length === 0 || records[0]!.timestamp > this.until) return;
       await prepareToDecode(topic, records);
       for (const logged of records) {
