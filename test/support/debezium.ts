@@ -1,11 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { expect } from 'vitest';
+import type { Log } from '../../shared/engine/log.js';
 import { propertiesText } from './connectors.js';
 import { sharedBroker } from './kafka.js';
 import { jars, QUICK_JVM } from './maven.js';
 import { startServer } from './server.js';
 
-export function debeziumJars(): Promise<string> {
+function debeziumJars(): Promise<string> {
   return jars('debezium', [
     'org.apache.kafka:connect-runtime:4.3.0',
     'org.apache.kafka:connect-json:4.3.0',
@@ -39,7 +41,7 @@ export async function startDebezium(
     ...database.connector(index),
     ...config,
   }));
-  return startServer(async (dir) => {
+  const server = await startServer(async (dir) => {
     const files = [worker, ...connectors].map(async (config, index) => {
       await writeFile(join(dir, `${index}.properties`), propertiesText(config));
       return `${index}.properties`;
@@ -56,4 +58,14 @@ export async function startDebezium(
       ...(await Promise.all(files)),
     ];
   });
+  return {
+    /** Waits until each topic has this many records. If they do not come, shows Debezium's log. */
+    async hasWritten(log: Log, topics: readonly string[], count: number) {
+      const countOf = async (topic) =>
+        (await log.bounds(topic)).reduce((sum, { end }) => sum + end, 0);
+      const isThere = async () =>
+        (await Promise.all(topics.map(countOf))).every((each) => each >= count) || server.output;
+      await expect.poll(isThere, { timeout: 180_000, interval: 300 }).toBe(true);
+    },
+  };
 }

@@ -23,7 +23,7 @@ export async function startServer(
   const server = { output: '' };
   for (const stream of [child.stdout, child.stderr])
     stream.on('data', (text) => {
-      server.output = server.output.slice(-8000) + text;
+      server.output = server.output.slice(-8000) + String(text).replace(/^\tat .*\n/gm, '');
     });
   until(async () => {
     if (child.kill(stopWith)) await once(child, 'exit');

@@ -1,8 +1,14 @@
+/** A row of texts as a connector file writes it to Cosmos DB. `types` are SQL's, by field. */
+export function documentOf(row, types: Readonly<Record<string, string>>) {
+  const typed = Object.entries(types).map(([name, type]) => [name, inDocument(type, row[name])]);
+  return { ...row, ...Object.fromEntries(typed) };
+}
+
 /**
  * What a connector file writes to Cosmos DB for a column of this SQL type, given the column's
  * text. Both are text here: decimals lose their last zeros, and times become Debezium's counts.
  */
-export function inDocument(sqlType: string, text: string | null): string | null {
+function inDocument(sqlType: string, text: string | null): string | null {
   if (text === null) return null;
   const [, type, size = '0'] = /^(\w+)(?:\((\d+))?/.exec(sqlType.toUpperCase());
   const [whole, fraction = ''] = text.split('.');

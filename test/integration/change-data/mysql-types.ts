@@ -1,7 +1,3 @@
-import { inDocument } from '../../support/connector-documents.js';
-
-type Pick = <T>(...choices: T[]) => T;
-
 /** A MySQL type, the Doris type that holds it, values to write, and how MySQL shows what we should store. */
 type Column = readonly [
   mysql: string,
@@ -14,7 +10,7 @@ const TEXTS = ["''", "'plain'", '\'李雷 "q" \\\\ 🙂\'', "'two\\nlines'"];
 const BYTES = ["x''", "x'00ff10'", "x'c0'"];
 const BASE64 = 'TO_BASE64(?)';
 
-const COLUMNS: readonly Column[] = [
+const TYPES: readonly Column[] = [
   ['BOOLEAN', 'TINYINT', [0, 1]],
   ['TINYINT', 'TINYINT', [-128, 127]],
   ['TINYINT UNSIGNED', 'SMALLINT', [0, 255]],
@@ -59,37 +55,10 @@ const COLUMNS: readonly Column[] = [
   ],
 ];
 
-const each = (text: (name: string, column: Column) => string) =>
-  COLUMNS.map((column, index) => text(`c${index}`, column)).join(', ');
-
-export const CREATE_TABLE = `CREATE DATABASE shop CHARACTER SET utf8mb4; CREATE TABLE shop.things (id INT PRIMARY KEY, ${each((name, [type]) => `${name} ${type} NULL`)})`;
-
-/** Each row as a JSON object of text. */
-export const SELECT_ROWS = `SELECT JSON_OBJECT('id', CAST(id AS CHAR), ${each((name, [, , , shown = '?']) => `'${name}', CAST(${shown.replace('?', name)} AS CHAR)`)}) FROM shop.things ORDER BY id`;
-
-export const documentOf = (row) => ({
-  ...row,
-  ...Object.fromEntries(COLUMNS.map(([type], at) => [`c${at}`, inDocument(type, row[`c${at}`])])),
-});
-
-export const DORIS_TABLE = {
-  uniqueKey: ['id'],
-  columns: {
-    id: 'INT NOT NULL',
-    ...Object.fromEntries(COLUMNS.map(([, type], index) => [`c${index}`, type])),
-  },
-};
-
-/** An insert, an update, a change of the primary key, or a delete. */
-export function randomChange(pick: Pick): string {
-  const id = () => pick(...Array.from({ length: 40 }, (_, index) => index));
-  const values = () =>
-    each((name, [, , options]) => `${name} = ${pick(...options, ...options, 'NULL')}`);
-  return pick(
-    `INSERT IGNORE INTO shop.things SET id = ${id()}, ${values()};`,
-    `REPLACE INTO shop.things SET id = ${id()}, ${values()};`,
-    `UPDATE shop.things SET ${values()} WHERE id = ${id()};`,
-    `UPDATE IGNORE shop.things SET id = ${id()} WHERE id = ${id()};`,
-    `DELETE FROM shop.things WHERE id = ${id()};`,
-  );
-}
+export const COLUMNS = TYPES.map(([type, doris, values, shown = '?'], index) => ({
+  name: `c${index}`,
+  type,
+  doris,
+  values,
+  shown: `CAST(${shown.replace('?', `c${index}`)} AS CHAR)`,
+}));
