@@ -1,3 +1,4 @@
+import { unshared } from '../formats/detach.js';
 import type { Callback, Joiner, JoinType, Sides } from '../plan/nodes.js';
 import type { Draft, Scope } from './graph.js';
 
@@ -9,7 +10,7 @@ export function joinResult(join: Joiner, type: JoinType): (sides: Sides) => unkn
       left: left !== null,
       outer: left !== null || right !== null,
     }[type];
-    return hasRow ? join(left, right) : null;
+    return hasRow ? join(unshared(left), unshared(right)) : null;
   };
 }
 

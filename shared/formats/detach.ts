@@ -44,6 +44,17 @@ export function detach<T>(value: T, allowance = ALLOWANCE): T {
   return value;
 }
 
+/** A whole copy of a value that others have too, for a callback that may change it. */
+export function unshared<T>(value: T): T {
+  try {
+    return detach(value, Number.POSITIVE_INFINITY);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    // It holds itself.
+    return structuredClone(value);
+  }
+}
+
 /** What is left for each entry. Negative if the entries alone are too many. */
 function shareOf(allowance: number, entries: number): number {
   return entries === 0 ? 0 : Math.floor(allowance / entries) - 1;

@@ -10,8 +10,6 @@ export interface Kept {
   readonly time: number;
   /** As `textOf` gives it. */
   readonly text: string;
-  /** Decoded when it is first matched. */
-  content: Content | undefined;
   /** A serial number, if it is to be reported as unmatched. A stored record can have matched since. */
   ticket: number | undefined;
 }
@@ -51,7 +49,6 @@ export function readLine(lines: string, at: number, start: number): Kept {
     id: lines.slice(at + 1, idEnd),
     time: start + Number(lines.slice(idEnd + 1, timeEnd)),
     text: lines.slice(ticketEnd + 1, lines.indexOf('\n', ticketEnd)),
-    content: undefined,
     ticket: ticketEnd > timeEnd + 1 ? Number(lines.slice(timeEnd + 1, ticketEnd)) : undefined,
   };
 }

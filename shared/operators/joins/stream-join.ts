@@ -117,9 +117,11 @@ export class StreamJoin implements Operator {
     const text = textOf(row);
     const matches = records.matchesOf(row);
     for (const other of matches) {
-      other.content ??= contentOf(other.text);
-      const left = side === LEFT ? row : other.content;
-      const right = side === LEFT ? other.content : row;
+      // Each pair has values of its own, which `with` may change.
+      const mine = other === matches[0] ? row : contentOf(text);
+      const theirs = contentOf(other.text);
+      const left = side === LEFT ? mine : theirs;
+      const right = side === LEFT ? theirs : mine;
       const sides: Sides = [left.value, right.value];
       const pair = row.result(sides, Math.max(time, other.time), context.previousMark);
       pair.headers = mergeHeaders(left.headers, right.headers);
@@ -129,7 +131,7 @@ export class StreamJoin implements Operator {
         this.unmatched.cancel(this.deadlineOf(other), nameOf(other));
       other.ticket = undefined;
     }
-    const record: Kept = { side, id: row.id!, time, text, content: undefined, ticket: undefined };
+    const record: Kept = { side, id: row.id!, time, text, ticket: undefined };
     if (matches.length === 0 && this.reports(side)) {
       record.ticket = nextSerial(context, this.operation.store);
       this.newlyUnmatched.set(record.ticket, record);

@@ -1,4 +1,5 @@
 import { HeadraceError } from '../../errors.js';
+import { unshared } from '../../formats/detach.js';
 import { encodeKey } from '../../formats/keys.js';
 import type { LookupFunction, OperationOf, TableView } from '../../plan/nodes.js';
 import {
@@ -83,7 +84,7 @@ async function match(
   return handleEach(context, keyed, (row, out) => {
     const other = matches[place++]!.value;
     if (other === LEFT_OUT || (other === null && type === 'inner')) return;
-    const value = returned(operation.with(row.value, other), kind);
+    const value = returned(operation.with(row.value, unshared(other)), kind);
     if (value !== null) out.push(row.with(value));
   });
 }
@@ -112,7 +113,7 @@ export function enrich(operation: OperationOf<'enrich'>, context: StepContext): 
 
 function seenThrough({ steps }: TableView, key: unknown, { time, value }: TableRow): unknown {
   const meta = { key, time, headers: NO_TEXT_HEADERS };
-  return steps.reduce((current, step) => viewed(step, current, meta), value);
+  return steps.reduce((current, step) => viewed(step, current, meta), unshared(value));
 }
 
 export function lookup(operation: OperationOf<'lookup'>, context: StepContext): Operator {
