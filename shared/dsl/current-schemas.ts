@@ -54,8 +54,10 @@ export function readByCurrentSchemas(graph: Graph): void {
 }
 
 function conformOutput(graph: Graph, node: Draft): void {
-  const read = readingOf(node);
-  if (!read) return;
+  const topic = topicOf(node);
+  if (!topic) return;
+  node.keeps = [topic];
+  const read = readingOf(topic);
   if (node.operation.kind === 'table') node.operation = { ...node.operation, read };
   const children = graph.childrenOf(node);
   if (children.length === 0) return;
@@ -70,9 +72,11 @@ function conformOutput(graph: Graph, node: Draft): void {
 function conformSides(graph: Graph, join: Draft): void {
   let meeting = join;
   while (meeting.inputs.length === 1) meeting = meeting.inputs[0]!;
-  const [readLeft, readRight] = meeting.inputs.map(({ inputs: [input] }) =>
-    readingOf(input!.operation.kind === 'subscribe' ? input!.inputs[0]! : input!),
+  const topics = meeting.inputs.map(({ inputs: [input] }) =>
+    topicOf(input!.operation.kind === 'subscribe' ? input!.inputs[0]! : input!),
   );
+  join.keeps = topics.filter((topic) => topic !== undefined);
+  const [readLeft, readRight] = topics.map((topic) => topic && readingOf(topic));
   if (!readLeft && !readRight) return;
   const current = (sides: unknown): Sides => {
     const [left, right] = sides as Sides;
@@ -89,9 +93,7 @@ function conformSides(graph: Graph, join: Draft): void {
   }
 }
 
-function readingOf(node: Draft): Reading | undefined {
-  const topic = topicOf(node);
-  if (!topic) return undefined;
+function readingOf(topic: Topic): Reading {
   const what = `stored value from "${topic.name}"`;
   return (value) => {
     try {

@@ -1,12 +1,14 @@
 import { planError, setApart, stageName } from '../plan/names.js';
 import type { Callback, Node, Operation } from '../plan/nodes.js';
 import { isStateful } from '../plan/stores.js';
+import type { Topic } from '../plan/topic.js';
 
 /** A node while pipelines are still being declared. */
 export interface Draft extends Node {
   operation: Operation;
   inputs: Draft[];
   stopsOnError: boolean;
+  keeps?: readonly Topic[];
 }
 
 /** The one graph that an app's pipelines add to. */

@@ -94,6 +94,8 @@ export interface BatchContext {
   readonly flush: boolean;
   /** Whether the topic has gained partitions, so that a key's earlier records may lie in another. */
   readonly isRepartitioned: boolean;
+  /** Whether a store was there before grouped tables noted which aggregates each row is in. */
+  predatesMeasures(store: string): boolean;
   /** The most entries that a step should release or expire in one commit. The rest is due. */
   readonly budget: number;
   /** A step reports here whatever it holds that the store and its rows do not show. */

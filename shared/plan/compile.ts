@@ -36,7 +36,7 @@ export function compile({ app, partitions, pipelines, nodes }: Outline): Plan {
 }
 
 function storesOf(nodes: readonly Node[], stages: readonly Stage[]): StorePlan[] {
-  return nodes.flatMap(({ operation }) => {
+  return nodes.flatMap(({ operation, keeps }) => {
     if (!isStateful(operation)) return [];
     const homes = stages.filter((stage) =>
       stage.steps.some((step) => step.operation === operation),
@@ -44,6 +44,7 @@ function storesOf(nodes: readonly Node[], stages: readonly Stage[]): StorePlan[]
     return storeOf(
       operation,
       homes.map((stage) => stage.name),
+      keeps,
     );
   });
 }

@@ -220,4 +220,6 @@ export interface Node {
   readonly pipeline: string | undefined;
   /** Whether a record that fails here stops the task, instead of becoming a dead letter. */
   readonly stopsOnError: boolean;
+  /** For a store: the topics whose values it keeps as their schemas made them. */
+  readonly keeps?: readonly Topic[];
 }

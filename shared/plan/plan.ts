@@ -1,5 +1,6 @@
 import type { Reason } from '../errors.js';
 import type { Header } from '../formats/records.js';
+import type { Transforms } from '../formats/transforms.js';
 import type { Windows } from '../time/windows.js';
 import type { Operation, OperationOf } from './nodes.js';
 import type { LookupTarget, SinkTarget } from './sink-target.js';
@@ -43,6 +44,8 @@ export interface StorePlan {
   readonly stages: readonly string[];
   /** How its state is laid out. State of one shape cannot be read as another. */
   readonly shape: string;
+  /** Those of the topics' values that it keeps. A path starts with its topic's name. */
+  readonly transforms: Transforms;
   readonly windows: Windows | undefined;
   /** Turns a stored value into its row, or null if it has none. Undefined for bookkeeping state. */
   readonly result: ((stored: unknown) => unknown) | undefined;

@@ -1,7 +1,9 @@
+import { transformsOf } from '../formats/transforms.js';
 import { formatDuration } from '../time/duration.js';
 import { isFixed, type Windows } from '../time/windows.js';
 import type { Operation, Sides } from './nodes.js';
 import type { StorePlan } from './plan.js';
+import type { Topic } from './topic.js';
 
 const LONGEST_MONTH = 32 * 86_400_000;
 
@@ -11,7 +13,11 @@ export function isStateful(operation: Operation): operation is StatefulOperation
   return 'store' in operation;
 }
 
-export function storeOf(operation: StatefulOperation, stages: readonly string[]): StorePlan {
+export function storeOf(
+  operation: StatefulOperation,
+  stages: readonly string[],
+  keeps: readonly Topic[] = [],
+): StorePlan {
   const windows = 'windows' in operation ? operation.windows : undefined;
   const over = windows ? ` over ${windowShape(windows)}` : '';
   return {
@@ -19,6 +25,7 @@ export function storeOf(operation: StatefulOperation, stages: readonly string[])
     kind: operation.kind,
     stages,
     shape: `${operation.kind}${detailOf(operation)}${over}`,
+    transforms: Object.assign({}, ...keeps.map(({ name, schema }) => transformsOf(schema, name))),
     windows,
     result: resultOf(operation),
   };

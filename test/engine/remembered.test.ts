@@ -214,6 +214,32 @@ describe('a callback that is edited', () => {
     expect(await world.store('sum')).toEqual({ g1: 20, g2: 20 });
   });
 
+  it.each(['latest', 'each'])(
+    'leaves nothing in a fold whose rows have gone (%s)',
+    async (emit) => {
+      const folding = (factor: number) =>
+        appOf((p) => {
+          const years = fold({
+            initial: () => 0,
+            add: (n, { age }) => n + age * factor,
+            subtract: (n, { age }) => n - age * factor,
+          });
+          const cities = p.table(users).groupBy('city', ({ city }) => city);
+          cities.aggregate('alone', years, { emit });
+          cities.aggregate('field', { years, n: count() }, { emit });
+        });
+      const world = await World.of(folding(1));
+      await world.send('users', [user('a', 1), user('b', 2), user('c', 3, 'rome')]);
+      await world.deploy(folding(100));
+      await world.send('users', [gone('a'), gone('b'), user('c', 4, 'rome')]);
+      expect(await world.store('alone')).toEqual({ oslo: 0, rome: 400 });
+      expect(await world.store('field')).toEqual({
+        oslo: { years: 0, n: 0 },
+        rome: { years: 400, n: 1 },
+      });
+    },
+  );
+
   it('takes nothing from an aggregate that never had the row', async () => {
     const world = await across(
       (p, edit) => {

@@ -186,3 +186,24 @@ describe('a stored row that the new schema refuses', () => {
     ]);
   });
 });
+
+describe('a transform that is added', () => {
+  const Twice = z.object({ cents: Before.shape.cents.transform((cents) => [cents]) });
+  const pairing = (p, users) =>
+    p.stream(orders).join('j', p.stream(users), { within: '1m', grace: 0, with: theUser }).to(out);
+
+  it.each([plainly, joining, pairing])('is refused until a rebuild (%#)', async (build) => {
+    const world = await upgraded(build, Twice);
+    await expect(world.drain()).rejects.toThrow('the new transform of "users.cents"');
+    await world.rebuild();
+    await world.send('orders', [order()]);
+    expect(await world.values('out')).toEqual([{ cents: [200] }]);
+  });
+
+  it('is refused for a field that was dropped in between', async () => {
+    const world = await upgraded(plainly, z.object({ name: z.string().optional() }));
+    await world.drain();
+    await world.deploy(appOf(plainly, Twice));
+    await expect(world.drain()).rejects.toThrow('"users.cents"');
+  });
+});

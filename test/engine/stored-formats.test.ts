@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { openEmbedded } from '../../shared/adapters/embedded/lmdb.js';
+import { count, sum } from '../../shared/index.js';
 import { begin, carryOn, fixtureApp, OPTIONS } from './fixtures/format-1/scenario.js';
 import { tablesApp, User, user } from './fixtures/format-1/tables.js';
 import { restore } from './fixtures/snapshot.js';
@@ -92,6 +93,13 @@ describe('a table that format 1 stored', () => {
     await world.send('users', [user('baby', 1)]);
     expect(await world.store('totals')).toEqual({ all: { n: 5, years: 89 } });
     expect(await keysIn(world, 'throttled')).toContain('baby');
+  });
+
+  it('takes no row from an aggregate that was added to its grouping later', async () => {
+    const world = await upgraded(() => true, User, { n: count(), years: sum(({ age }) => age) });
+    await world.send('users', [{ key: 'ann', value: null }, user('bob', 3)]);
+    expect(await world.store('added')).toEqual({ all: { n: 1, years: 3 } });
+    expect(await world.store('totals')).toEqual({ all: { n: 3, years: 73 } });
   });
 
   it('gains the defaults of a new schema', async () => {

@@ -1,5 +1,6 @@
 import { HeadraceError } from '../../errors.js';
-import type { Stage } from '../../plan/plan.js';
+import type { Transforms } from '../../formats/transforms.js';
+import type { Stage, StorePlan } from '../../plan/plan.js';
 import type { Environment } from '../environment.js';
 import { Superseded, stop } from '../task/signals.js';
 import type { FastRun } from '../task/state.js';
@@ -36,6 +37,10 @@ export interface StoreRecord {
   readonly shape: string;
   /** For a store that was added to a running stage: from when it counts. */
   readonly since?: number | undefined;
+  /** What its values have been through, in fields that the schema has since dropped too. */
+  readonly transforms?: Transforms | undefined;
+  /** Whatever a grouped table has added to it is among that row's measures. Absent in 0.1.0. */
+  readonly isMeasured?: boolean | undefined;
 }
 
 /** A rebuild that has not finished. Each phase can be done twice, so running it again mends it. */
@@ -209,20 +214,29 @@ async function extend(
       return [[stage.name, { ...known, sink, starts, isRepartitioned: true }]];
     }),
   );
-  const storeChanges = plan.stores
-    .filter(({ name, stages }) =>
-      stages.some((stage) => !current.stores[name]?.stages?.includes(stage)),
-    )
-    .map(({ name, stages, shape }): [string, StoreRecord] => [
-      name,
-      { stages, shape, since: current.version > 0 ? now : undefined },
-    ]);
+  const storeChanges = plan.stores.flatMap((store): [string, StoreRecord][] => {
+    const known = current.stores[store.name];
+    if (store.stages.some((stage) => !known?.stages?.includes(stage)))
+      return [[store.name, beginStore(store, current.version > 0 ? now : undefined)]];
+    const isKnown = Object.entries(store.transforms).every(
+      ([path, count]) => known?.transforms?.[path] === count,
+    );
+    const transforms = { ...known?.transforms, ...store.transforms };
+    return isKnown ? [] : [[store.name, { ...known!, transforms }]];
+  });
   if (current.isClaimed && stageChanges.flat().length + storeChanges.length === 0) return current;
   return {
     ...current,
     stages: { ...current.stages, ...Object.fromEntries(stageChanges.flat()) },
     stores: { ...current.stores, ...Object.fromEntries(storeChanges) },
   };
+}
+
+export function beginStore(
+  { stages, shape, transforms }: StorePlan,
+  since: number | undefined,
+): StoreRecord {
+  return { stages, shape, since, transforms, isMeasured: true };
 }
 
 /** A topic that has been deleted fails its own tasks, and no others. */

@@ -1,3 +1,4 @@
+import { missedTransform } from '../../formats/transforms.js';
 import { isSetApart } from '../../plan/names.js';
 import type { Plan, Stage } from '../../plan/plan.js';
 import { operationsOf } from '../../plan/stages.js';
@@ -55,7 +56,7 @@ export function sinkOf({ connector }: Plan, { steps }: Stage): StageRecord['sink
 function storeDifference(
   plan: Plan,
   name: string,
-  { stages, shape }: StoreRecord,
+  { stages, shape, transforms = {} }: StoreRecord,
 ): Difference | undefined {
   const store = plan.stores.find((each) => each.name === name);
   if (!store) {
@@ -69,6 +70,9 @@ function storeDifference(
   });
   if (store.shape !== shape)
     return changed(`holds "${shape}", but the code reads it as "${store.shape}"`);
+  const missed = missedTransform(transforms, store.transforms);
+  if (missed !== undefined)
+    return changed(`holds values that have not been through the new transform of "${missed}"`);
   if (stages.every((stage) => store.stages.includes(stage))) return undefined;
   return changed(
     `is kept in "${stages.join('", "')}", but the code looks in "${store.stages.join('", "')}"`,

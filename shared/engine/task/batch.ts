@@ -98,6 +98,7 @@ export class Batch {
         },
         flush: this.options.flush ?? false,
         isRepartitioned: deployment.manifest.stages[this.stage.name]!.isRepartitioned,
+        predatesMeasures: (store) => !deployment.manifest.stores[store]?.isMeasured,
         budget: Math.min(tuning.budget, this.maxRows),
         footprint: this.footprint,
         outputs: this.outbox,

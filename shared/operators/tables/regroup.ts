@@ -36,6 +36,13 @@ export function regroup(
     return measures;
   };
 
+  /** A row that 0.1.0 grouped has no measures. It is in no aggregate that has been added since. */
+  const withMeasures = ([group, value, measures]: Membership): Membership => {
+    if (measures) return [group, value, measures];
+    const older = [...feeds.keys()].filter((name) => context.predatesMeasures(name));
+    return [group, value, Object.fromEntries(older.map((name) => [name, null]))];
+  };
+
   return perRow<Membership>(context, {
     store,
     windows,
@@ -49,7 +56,7 @@ export function regroup(
         errors.push(error);
       }
       if (errors.length > 0) effects.refusals.push([row, errors[0]]);
-      const last = cell.value;
+      const last = cell.value && withMeasures(cell.value);
       if (last)
         effects.rows.push(
           toGroup(row, last, last[0] === next?.[0] ? Tag.replaced : Tag.retraction),

@@ -51,7 +51,7 @@ export const STEPS: Mutations = {
     edits: [
       [
         'operators/tables/regroup.ts',
-        'const last = cell.value;',
+        'const last = cell.value && withMeasures(cell.value);',
         'const last = cell.value && [encodeKey(keyOf(cell.value[1], row.meta())), ...cell.value.slice(1)];',
       ],
     ],

@@ -4,6 +4,7 @@ import type { Environment } from '../../environment.js';
 import { Head } from '../../task/head.js';
 import {
   beginStage,
+  beginStore,
   type Manifest,
   type RebuildRecord,
   recordOf,
@@ -109,9 +110,10 @@ export async function nextManifest(
       ...(await renewStage(environment, current, stage, record)),
       fastRuns: await fastRunsOf(stage, retired),
     });
-  const stores = plan.stores.flatMap(({ name, stages: homes, shape }) => {
+  const stores = plan.stores.flatMap((store) => {
+    const { name, stages: homes } = store;
     if (homes.some((home) => record.renewed.includes(home)))
-      return [[name, { stages: homes, shape, since: record.from }] as const];
+      return [[name, beginStore(store, record.from)] as const];
     return Object.hasOwn(current.stores, name) ? [[name, current.stores[name]!] as const] : [];
   });
   const past = { stages: current.stages, stores: current.isLost ? {} : current.stores };
