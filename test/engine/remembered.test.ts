@@ -167,6 +167,20 @@ describe('a topic', () => {
   });
 });
 
+it('keeps the rows of two views of a table in one sink, when the two change places', async () => {
+  const writing = (...prefixes: string[]) =>
+    appOf((p) => {
+      for (const prefix of prefixes)
+        p.table(users).into(copy({ id: (_, { key }) => prefix + key }));
+    });
+  const world = await World.of(writing('x', 'y'));
+  await world.send('users', [user('a', 1), user('b', 1)]);
+  await world.deploy(writing('y', 'x'));
+  await world.send('users', [user('a', 2), user('b', 2)]);
+  const rows = (await world.sink('copy')).map(({ id, age }) => id + age);
+  expect(rows.sort()).toEqual(['xa2', 'xb2', 'ya2', 'yb2']);
+});
+
 describe('a callback that is edited', () => {
   /** Runs the first changes under the code for 1, and the second under that for 2. */
   async function across(build, first, second, to = 'users') {

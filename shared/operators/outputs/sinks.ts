@@ -97,15 +97,26 @@ export function sinkRows(
   { store, windows, target }: OperationOf<'sinkRows'>,
   context: StepContext,
 ): Operator {
+  // How many changes one record has made so far.
+  let [order, changes] = [-1, 0];
+  // Of a table's views in one sink, one may now write the row that another deletes. Where their
+  // paths meet, this lineage puts each change's deletes before its writes.
+  const ordered = (write: SinkWrite, cause: Row): Row => {
+    const row = rowOf(write, cause);
+    row.lineage += `.${2 * changes + (write.deleted ? 0 : 1)}`;
+    return row;
+  };
   return perRow<readonly [identity: string, body: string]>(context, {
     store,
     windows,
     update(row, cell, cells, { rows }) {
       const write = row.value as SinkWrite | null;
+      if (row.origin.order !== order) [order, changes] = [row.origin.order, 0];
       if (cell.value && cell.value[0] !== write?.identity) {
-        rows.push(rowOf({ identity: cell.value[0], body: cell.value[1], deleted: true }, row));
+        rows.push(ordered({ identity: cell.value[0], body: cell.value[1], deleted: true }, row));
       }
-      if (write) rows.push(rowOf(write, row));
+      if (write) rows.push(ordered(write, row));
+      changes++;
       const undo = write && target.toDelete(write);
       cells.set(cell, undo ? [undo.identity, undo.body] : undefined, 0, row);
     },
