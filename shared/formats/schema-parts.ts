@@ -21,6 +21,18 @@ export function isTransform(definition: Definition): boolean {
   );
 }
 
+/** Whether many values may be given one object. Zod copies only a default's outermost level. */
+export function sharesConstant(definition: Definition): boolean {
+  if (definition.type === 'catch')
+    return hasPart(definition.innerType, ({ type }) =>
+      /^(object|array|tuple|record|map|set)$/.test(type),
+    );
+  if (definition.type !== 'default') return false;
+  const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
+  const given = definition.defaultValue;
+  return isObject(given) && Object.values(given).some(isObject);
+}
+
 /** Whether it takes both numbers and text, and so can be given a decimal's every digit. */
 export function takesDigits(definition: Definition): boolean {
   if (definition.type === 'string') return definition.coerce === true;

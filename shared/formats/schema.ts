@@ -1,6 +1,8 @@
 import { compile, core, type ZodSafeParseResult, type ZodType } from 'zod';
 import { Refusal } from '../errors.js';
+import { unshared } from './detach.js';
 import { formatPath } from './kinds.js';
+import { hasPart, sharesConstant } from './schema-parts.js';
 import { widenerOf } from './widen.js';
 
 const MOST_ISSUES_SHOWN = 5;
@@ -35,7 +37,12 @@ function makeParser(schema: ZodType): Parser {
   const widen = widenerOf(schema);
   // The command line can load an app that has a zod of its own, whose insides may differ.
   const compiled = schema._zod.version === core.version ? compile(schema) : schema;
-  const parser: Parser = (value, exact) => compiled.safeParse(widen ? widen(value, exact) : value);
+  const parse: Parser = (value, exact) => compiled.safeParse(widen ? widen(value, exact) : value);
+  const parseAndCopy: Parser = (value, exact) => {
+    const result = parse(value, exact);
+    return result.success ? { ...result, data: unshared(result.data) } : result;
+  };
+  const parser = hasPart(schema, sharesConstant) ? parseAndCopy : parse;
   parsers.set(schema, parser);
   return parser;
 }

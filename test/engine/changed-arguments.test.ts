@@ -73,3 +73,13 @@ it("a table's map under enrich changes no cached row", async () => {
   await sendMany('b');
   expect(await seen()).toEqual(['x', 'x']);
 });
+
+it.each(['default', 'catch'])("a schema's %s is not shared between records", async (way) => {
+  const notes = z.object({ seen: z.array(z.string()) })[way]({ seen: [] });
+  const noted = topic('many', z.object({ name: z.string(), notes }));
+  const { sendMany, seen } = await started((p) =>
+    p.stream(noted).map((each) => noting(each, each.notes)),
+  );
+  await sendMany('a', 'b');
+  expect(await seen()).toEqual(['a', 'b']);
+});
