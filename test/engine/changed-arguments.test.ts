@@ -21,7 +21,6 @@ const JOINS = {
   'a table join': (p) => p.table(many).join('j', p.table(one), { with: noting }),
   'a foreign-key join': (p) =>
     p.table(many).join('j', p.table(one), { on: () => 'k', with: noting }),
-  enrich: (p) => p.stream(many).enrich(p.table(one), { with: noting }),
   lookup: (p) => p.stream(many).lookup(async () => [cached], { on: () => 'k', with: noting }),
   'a lookup of a value that holds itself': (p) =>
     p
@@ -41,7 +40,7 @@ async function started(build) {
     );
   const sendOne = () => world.send('one', [{ key: 'k', value: { seen: [] } }]);
   const seen = async () => (await world.values('out')).map((value) => value.seen.join(''));
-  return { sendMany, sendOne, seen };
+  return { world, sendMany, sendOne, seen };
 }
 
 describe('a `with` that changes its argument changes no other result', () => {
@@ -82,4 +81,14 @@ it.each(['default', 'catch'])("a schema's %s is not shared between records", asy
   );
   await sendMany('a', 'b');
   expect(await seen()).toEqual(['a', 'b']);
+});
+
+it("enrich refuses a change to the table's own row", async () => {
+  const { world, sendMany, sendOne, seen } = await started((p) =>
+    p.stream(many).enrich(p.table(one), { with: noting }),
+  );
+  await sendOne();
+  await sendMany('a', 'b');
+  expect(await seen()).toEqual([]);
+  expect(await world.letters()).toMatchObject([{ reason: 'threw' }, { reason: 'threw' }]);
 });

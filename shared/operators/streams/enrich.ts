@@ -80,11 +80,13 @@ async function match(
     out.push(row);
   });
   if (distinct.size > 0) await source.fetch([...distinct.values()]);
+  // A table's own rows are frozen, which spares a copy for each record.
+  const areFrozen = operation.kind === 'enrich' && operation.table.steps.length === 0;
   let place = 0;
   return handleEach(context, keyed, (row, out) => {
     const other = matches[place++]!.value;
     if (other === LEFT_OUT || (other === null && type === 'inner')) return;
-    const value = returned(operation.with(row.value, unshared(other)), kind);
+    const value = returned(operation.with(row.value, areFrozen ? other : unshared(other)), kind);
     if (value !== null) out.push(row.with(value));
   });
 }
@@ -112,6 +114,7 @@ export function enrich(operation: OperationOf<'enrich'>, context: StepContext): 
 }
 
 function seenThrough({ steps }: TableView, key: unknown, { time, value }: TableRow): unknown {
+  if (steps.length === 0) return value;
   const meta = { key, time, headers: NO_TEXT_HEADERS };
   return steps.reduce((current, step) => viewed(step, current, meta), unshared(value));
 }
