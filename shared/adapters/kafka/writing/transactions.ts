@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { type Append, type Marker, markerNumber, type OnRepair } from '../../../engine/log.js';
 import { HeadraceError } from '../../../errors.js';
-import { settleAll } from '../../../promises.js';
 import { codeOf, isTransient, outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { byTopic, request } from '../protocol/requests.js';
@@ -124,27 +123,23 @@ export class Transactions {
     const ids = { ...producer.identity, transactionalId: marker.writer, groupId: marker.writer };
     const end = (transactionResult: boolean): Promise<unknown> =>
       whenFree(() => coordinator.send(request('EndTxn', { ...ids, transactionResult })));
-    const moveMarker = (): Promise<unknown> => {
-      const topics = offsetsOf(marker, ids.producerId);
-      return whenFree(() => group.send(request('TxnOffsetCommit', { ...ids, topics })));
-    };
 
     try {
-      // A leader has the coordinator verify each write, and refuses one that meets either of these.
+      // One request at a time: a broker has the coordinator verify each write, and fails it if another
+      // request of the transaction is under way at either of them. That would abort the rest.
       if (queues.length > 0) {
         const topics = byTopic(queues, ({ partition }) => partition);
         await whenFree(() => coordinator.send(request('AddPartitionsToTxn', { ...ids, topics })));
       }
       await whenFree(() => coordinator.send(request('AddOffsetsToTxn', ids)));
-      if (session.isProven) {
-        await settleAll<unknown>([producer.send(queues), moveMarker()]);
-      } else {
+      const topics = offsetsOf(marker, ids.producerId);
+      await whenFree(() => group.send(request('TxnOffsetCommit', { ...ids, topics })));
+      if (!session.isProven) {
         // Only the true coordinator can replicate a write, so what it then shows is the true marker.
-        await moveMarker();
         const { number } = await readMarker(group, marker, 'last committed');
         if (number > session.kept) throw outage(`Kafka gave an old marker for "${marker.writer}".`);
-        await producer.send(queues);
       }
+      await producer.send(queues);
     } catch (error) {
       // A retry aborts by fencing. With none to come, readers would wait for the timeout.
       if (!isTransient(error)) await end(false).catch(() => {});
