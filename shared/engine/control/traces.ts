@@ -1,4 +1,6 @@
+import { HeadraceError } from '../../errors.js';
 import type { Environment } from '../environment.js';
+import type { Log } from '../log.js';
 import { writerOf } from '../output/record-ids.js';
 import { boundsIfAny } from './claim-log.js';
 
@@ -15,16 +17,23 @@ export async function hasLeftTraces({
     return bounds.length > 0 && (await log.groupOffsets(group, topic)).some(Boolean);
   });
   const inOutput = plan.stages.flatMap(({ name, publishes }) =>
-    publishes.map(async (topic) => {
-      for (const [partition, { start, end }] of (await boundsIfAny(log, topic)).entries()) {
-        if (start === end) continue;
-        const from = Math.max(start, end - LAST_RECORDS.records);
-        const { records } = await log.read(topic, partition, from, LAST_RECORDS);
-        if (records.some((record) => writerOf(record)?.startsWith(`${plan.app}.${name}.`)))
-          return true;
-      }
-      return false;
-    }),
+    publishes.map((topic) =>
+      endsWithRecordOf(log, topic, `${plan.app}.${name}.`).catch((error: unknown) => {
+        // This user may have no right to read what it writes.
+        if (error instanceof HeadraceError && error.kind === 'usage') return false;
+        throw error;
+      }),
+    ),
   );
   return (await Promise.all([...inInput, ...inOutput])).includes(true);
+}
+
+async function endsWithRecordOf(log: Log, topic: string, writerPrefix: string): Promise<boolean> {
+  for (const [partition, { start, end }] of (await boundsIfAny(log, topic)).entries()) {
+    if (start === end) continue;
+    const from = Math.max(start, end - LAST_RECORDS.records);
+    const { records } = await log.read(topic, partition, from, LAST_RECORDS);
+    if (records.some((record) => writerOf(record)?.startsWith(writerPrefix))) return true;
+  }
+  return false;
 }
