@@ -1,17 +1,17 @@
 import { HeadraceError, messageOf } from '../../errors.js';
 import type { BrokerError } from './protocol/kafkajs.js';
 
+const ASK_DOCTOR = '"headrace doctor" lists the permissions that it lacks.';
+
 /** Codes that no retry cures, with the way out. */
 const REMEDIES: Readonly<Record<string, string>> = {
-  TOPIC_AUTHORIZATION_FAILED: 'Give this user access to the topic.',
-  GROUP_AUTHORIZATION_FAILED: 'Give this user access to the consumer group.',
+  TOPIC_AUTHORIZATION_FAILED: `Give this user access to the topic. ${ASK_DOCTOR}`,
+  GROUP_AUTHORIZATION_FAILED: `Give this user access to the consumer group. ${ASK_DOCTOR}`,
   CLUSTER_AUTHORIZATION_FAILED: 'Give this user that permission on the cluster.',
-  TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
-    'Give this user access to the transactional id, or turn transactions off.',
+  TRANSACTIONAL_ID_AUTHORIZATION_FAILED: `Give this user access to the transactional id, or turn transactions off. ${ASK_DOCTOR}`,
   INVALID_TOPIC_EXCEPTION: 'Name topics with at most 249 letters, digits, ".", "_" and "-".',
   INVALID_REPLICATION_FACTOR: 'Set a replication factor no higher than the number of brokers.',
   INVALID_PARTITIONS: 'Choose a partition count that the broker allows.',
-  INVALID_CONFIG: 'Create the topic yourself, with settings that the broker allows.',
   INVALID_RECORD: 'If the topic is compacted, give every record a key.',
   INVALID_TIMESTAMP: "Check this machine's clock against the broker's.",
   MESSAGE_TOO_LARGE: "Raise the topic's max.message.bytes.",
@@ -42,6 +42,12 @@ export function codeOf(error: unknown): string | undefined {
 
 export function isDenied(error: unknown): boolean {
   return codeOf(error)?.endsWith('AUTHORIZATION_FAILED') ?? false;
+}
+
+/** Whether a broker will not answer a kind of request that it lists, as a hosted one may not. */
+export function isWithheld(error: unknown): boolean {
+  const codes = ['UNSUPPORTED_VERSION', 'INVALID_REQUEST', 'POLICY_VIOLATION'];
+  return isDenied(error) || codes.includes(codeOf(error) ?? '');
 }
 
 export function mustRejoin(error: unknown): boolean {

@@ -40,12 +40,8 @@ export class KafkaLog implements Log {
     this.#transactions = new Transactions(this.#cluster);
   }
 
-  async hasTransactions(): Promise<boolean> {
-    const cluster = this.#cluster;
-    return (
-      cluster.settings.transactions ??
-      cluster.retry('say what it offers', () => cluster.offersTransactions())
-    );
+  hasTransactions(): Promise<boolean> {
+    return this.#cluster.retry('say what it offers', () => this.#cluster.usesTransactions());
   }
 
   describe(topic: string): ReturnType<Log['describe']> {

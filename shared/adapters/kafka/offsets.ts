@@ -3,7 +3,7 @@ import type { Bounds } from '../../engine/log.js';
 import { mustRejoin } from './failures.js';
 import { type Cluster, partitionsOf } from './network/cluster.js';
 import type { CurrentMember, OffsetsReply } from './protocol/apis.js';
-import { byTopic, READ_COMMITTED, READ_UNCOMMITTED, request } from './protocol/requests.js';
+import { byTopic, request } from './protocol/requests.js';
 import type { Position, TopicPartition } from './types.js';
 
 const LATEST = -1;
@@ -82,8 +82,7 @@ async function listOffsets(
   partitions: readonly TopicPartition[],
   timestamp: number,
 ): Promise<number[]> {
-  // Where there are no transactions, all is stable, whatever the broker says of it.
-  const isolationLevel = (await cluster.offersTransactions()) ? READ_COMMITTED : READ_UNCOMMITTED;
+  const isolationLevel = await cluster.isolationLevel();
   const replies = (await cluster.byLeader(partitions)).map(([leader, led]) => {
     const topics = byTopic(led, ({ partition }) => ({ partition, timestamp }));
     return leader.send(request('ListOffsets', { isolationLevel, topics }));

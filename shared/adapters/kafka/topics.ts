@@ -1,14 +1,16 @@
 import type { TopicSpec } from '../../engine/log.js';
 import { HeadraceError } from '../../errors.js';
 import { MAX_RECORD_BYTES } from '../../limits.js';
-import { codeOf, outage } from './failures.js';
+import { isWithheld, outage } from './failures.js';
 import type { Cluster } from './network/cluster.js';
 import { topicBounds } from './offsets.js';
 import { HEADER_BYTES } from './protocol/batch-frame.js';
-import { brokerError } from './protocol/kafkajs.js';
+import { type BrokerError, brokerError } from './protocol/kafkajs.js';
 import { request, uncheckedRequest } from './protocol/requests.js';
 
 const TOPIC_RESOURCE = 2;
+/** Hosted clusters give any of these for a setting that they do not allow. */
+const AGAINST_POLICY = ['POLICY_VIOLATION', 'INVALID_CONFIG', 'INVALID_REQUEST'];
 const BROKER_DEFAULT = -1;
 /** Room for a record's lengths, time and offset, and for the header that may carry its time. */
 const RECORD_OVERHEAD_BYTES = 256;
@@ -59,7 +61,7 @@ async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
     if (errorCode === 0) return;
     const error = brokerError(errorCode);
     if (errorMessage) error.message = errorMessage;
-    if (error.type === 'POLICY_VIOLATION') throw againstPolicy(spec, configs, error.message);
+    if (AGAINST_POLICY.includes(error.type)) throw againstPolicy(spec, configs, error);
     if (error.type !== 'TOPIC_ALREADY_EXISTS') throw error;
   };
   const policy = { 'cleanup.policy': spec.compacted ? 'compact' : 'delete' };
@@ -68,8 +70,7 @@ async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
   const configs = spec.compacted ? policy : { ...policy, ...KEEP_BY_SIZE };
   await createWith({ ...configs, ...ACCEPT_FUTURE }).catch((error: unknown) => {
     // Kafka before 3.6 has no such setting, and a policy may forbid it. A header then has the time.
-    const isRefused = error instanceof HeadraceError && error.code === 'TOPIC_POLICY';
-    if (isRefused || codeOf(error) === 'INVALID_CONFIG') return createWith(configs);
+    if (error instanceof HeadraceError && error.code === 'TOPIC_POLICY') return createWith(configs);
     throw error;
   });
 }
@@ -78,13 +79,17 @@ async function create(cluster: Cluster, spec: TopicSpec): Promise<void> {
 function againstPolicy(
   { name, partitions }: TopicSpec,
   configs: Record<string, string>,
-  reason: string,
+  { message, type }: BrokerError,
 ): HeadraceError {
   const settings = Object.entries(configs).map((setting) => setting.join('='));
+  const advice =
+    'retention.ms' in configs
+      ? ' Kafka expires records by their event time, so let retention.ms reach back to your oldest events.'
+      : '';
   return new HeadraceError(
     'usage',
     'TOPIC_POLICY',
-    `The cluster's policy refuses the topic "${name}" with ${settings.join(', ')}: ${reason} (POLICY_VIOLATION). Create it yourself, with a partition count of ${partitions} and settings that the policy allows. Kafka expires records by their event time, so let retention.ms reach back to your oldest events.`,
+    `The cluster's policy refuses the topic "${name}" with ${settings.join(', ')}: ${message} (${type}). Create it yourself, with a partition count of ${partitions} and settings that the policy allows.${advice} "headrace doctor" lists the topics that are missing.`,
   );
 }
 
@@ -103,7 +108,7 @@ async function maxBatchBytes(cluster: Cluster, topic: string): Promise<number> {
     return Number(entry?.configValue ?? Number.POSITIVE_INFINITY);
   } catch (error) {
     // Reading and writing a topic does not take the right to see its settings.
-    if (codeOf(error) === 'TOPIC_AUTHORIZATION_FAILED') return Number.POSITIVE_INFINITY;
+    if (isWithheld(error)) return Number.POSITIVE_INFINITY;
     throw error;
   }
 }

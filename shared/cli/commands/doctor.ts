@@ -4,7 +4,7 @@ import { counted, print, printJson } from '../output.js';
 export function doctorCommand(program: Command): void {
   program
     .command('doctor')
-    .summary('check settings, topics, containers and host.json')
+    .summary('check settings, ACLs, topics, containers and host.json')
     .description(
       'Check that an app can run on the services of the settings, and say how to fix each fault. It changes nothing without --fix, and exits with 1 if it finds a fault.',
     )

@@ -23,6 +23,7 @@ import { SETTING } from '../../settings/names.js';
 import type { Env } from '../../settings/reader.js';
 import { inspectSettings, type Settings } from '../../settings/settings.js';
 import { counted } from '../output.js';
+import { checkAccess } from './access.js';
 import {
   check,
   concluding,
@@ -87,7 +88,10 @@ async function examineServices(
 ): Promise<Finding[]> {
   const { cosmos } = settings;
   const targets = new Targets(plan, settings, credential);
-  const log = settings.log && (await openLog(settings.log, credential));
+  const kafka = settings.log?.kind === 'kafka' ? settings.log.connection : undefined;
+  const access = kafka ? await check('access', () => checkAccess(plan, kafka)) : [];
+  // The other checks of the broker would only meet the same refusals.
+  const log = settings.log && isSound(access) ? await openLog(settings.log, credential) : undefined;
   try {
     const containers = cosmos ? await examineCosmos(plan, cosmos, targets, fix) : [];
     const documents =
@@ -95,7 +99,7 @@ async function examineServices(
     // Before any topic is created under a name that may be another's.
     const owner =
       log && documents && isSound(containers) ? await ownerFaults({ plan, log, documents }) : [];
-    if (owner.length > 0) return [...containers, ...owner];
+    if (owner.length > 0) return [...access, ...containers, ...owner];
     const [topics, ...others] = await Promise.all([
       log ? check('topics', () => checkTopics(plan, settings, log, fix)) : [],
       env.SCHEMA_REGISTRY_URL ? check('registry', () => checkRegistry(env)) : [],
@@ -103,7 +107,7 @@ async function examineServices(
         .filter(({ target }) => target.address.kind === 'doris')
         .map(({ target }) => check('doris', () => checkTable(target, settings))),
     ]);
-    const findings = [...topics, ...containers, ...others.flat()];
+    const findings = [...access, ...topics, ...containers, ...others.flat()];
     if (!log || !documents || !isSound([...topics, ...containers])) return findings;
     const { environment } = new Engine({ plan, log, documents, connections: targets });
     return [...findings, ...(await check('state', () => checkState(environment)))];

@@ -8,6 +8,7 @@ function clusterAnswering(reply) {
   return {
     isEventHubs: true,
     settings: {},
+    isolationLevel: async () => 0,
     byLeader: async (items) => [[leader, items]],
     retry: (_action, attempt) => attempt(),
   };

@@ -11,7 +11,7 @@ import {
   type TopicView,
   type View,
 } from '../protocol/metadata.js';
-import { type Request, request } from '../protocol/requests.js';
+import { READ_COMMITTED, READ_UNCOMMITTED, type Request, request } from '../protocol/requests.js';
 import type { KafkaConnection, TopicPartition } from '../types.js';
 import { Brokers } from './brokers.js';
 import { newestView } from './leaders.js';
@@ -27,6 +27,8 @@ const EVENT_HUBS_HOST = /\.servicebus\.(windows\.net|usgovcloudapi\.net|chinaclo
 /** Knows which broker to ask. It doubts all of that at any failure, and asks again. */
 export class Cluster {
   readonly isEventHubs: boolean;
+  /** Other producers may write transactions to an Event Hubs namespace that is taken to have none. */
+  hasShownTransaction = false;
   private readonly brokers: Brokers;
   /** These outlast a failure, so that no older leader is ever taken for a new one. */
   private readonly topics = new Map<string, TopicView>();
@@ -73,8 +75,21 @@ export class Cluster {
     return this.withAny((pool) => pool.use(async (connection) => connection.versions));
   }
 
+  async usesTransactions(): Promise<boolean> {
+    return this.settings.transactions ?? this.offersTransactions();
+  }
+
+  /**
+   * Without transactions all is stable, whatever the broker says: Event Hubs has reported a last
+   * stable offset one below the high watermark.
+   */
+  async isolationLevel(): Promise<number> {
+    const hasAny = this.hasShownTransaction || (await this.offersTransactions());
+    return hasAny ? READ_COMMITTED : READ_UNCOMMITTED;
+  }
+
   /** Event Hubs is taken to offer none, unless the settings say so. */
-  async offersTransactions(): Promise<boolean> {
+  private async offersTransactions(): Promise<boolean> {
     if (this.isEventHubs) return this.settings.transactions ?? false;
     this.hasTransactionApi ??= API_KEYS.TxnOffsetCommit! in (await this.versions());
     return this.hasTransactionApi;

@@ -101,7 +101,7 @@ export interface Apis {
     ProducerIdentity
   >;
   AddPartitionsToTxn: Api<InTransaction & { topics: ByTopic<number> }>;
-  AddOffsetsToTxn: Api<InTransaction & { groupId: string }>;
+  AddOffsetsToTxn: Api<InTransaction & { groupId: string }, { errorCode: number }>;
   TxnOffsetCommit: Api<InTransaction & { groupId: string; topics: ByTopic<GroupOffset> }>;
   EndTxn: Api<InTransaction & { transactionResult: boolean }>;
 }

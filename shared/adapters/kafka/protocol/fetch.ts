@@ -18,25 +18,30 @@ export interface Fetched extends TopicPartition {
   readonly bytes: Buffer;
 }
 
+interface FetchOptions {
+  readonly isolationLevel: number;
+  readonly maxBytes: number;
+  readonly maxWaitTime: number;
+}
+
 export const OFFSET_OUT_OF_RANGE = 1;
 
 /** The first batch comes whole, whatever `maxBytes` is. With no wait the broker answers at once. */
 export function fetchRequest(
   positions: readonly Position[],
-  maxBytes: number,
-  maxWaitTime: number,
+  { isolationLevel, maxBytes, maxWaitTime }: FetchOptions,
 ): Request<Fetched[]> {
   const topics = byTopic(positions, ({ partition, offset }) => ({
     partition,
     fetchOffset: offset,
     maxBytes,
   }));
-  const fields = { isolationLevel: READ_COMMITTED, maxWaitTime, minBytes: 1, maxBytes, topics };
+  const fields = { isolationLevel, maxWaitTime, minBytes: 1, maxBytes, topics };
   return (versions) => {
     const message = messageFrom(codecFor('Fetch', versions, fields));
     return {
       ...message,
-      decode: async (reply) => decodeFetch(reply, message.apiVersion),
+      decode: async (reply) => decodeFetch(reply, message.apiVersion, isolationLevel),
       // Before version 8, the broker has done the waiting.
       throttleOf: (reply) => (message.apiVersion >= 8 ? reply.readInt32BE() : 0),
     };
@@ -55,8 +60,13 @@ export function endOf({ lastStable, highWatermark, bytes }: Fetched, offset: num
   return Math.min(end, highWatermark);
 }
 
+export function showsTransaction({ bytes }: Fetched): boolean {
+  for (const frame of framesOf(bytes)) if (frame.transaction !== undefined) return true;
+  return false;
+}
+
 /** Versions 4 to 11. Records stay as views of the reply. */
-function decodeFetch(reply: Buffer, version: number): Fetched[] {
+function decodeFetch(reply: Buffer, version: number, isolationLevel: number): Fetched[] {
   const decoder = new Decoder(reply);
   const offset = (): number => Number(decoder.readInt64());
   decoder.forward(4); // throttle time
@@ -69,7 +79,8 @@ function decodeFetch(reply: Buffer, version: number): Fetched[] {
     const partition = decoder.readInt32();
     const errorCode = decoder.readInt16();
     const highWatermark = offset();
-    const lastStable = offset();
+    const toldStable = offset();
+    const lastStable = isolationLevel === READ_COMMITTED ? toldStable : highWatermark;
     const start = version >= 5 ? offset() : -1;
     const aborted = decoder.readArray(() => ({
       producerId: decoder.readInt64(),

@@ -33,6 +33,8 @@ export interface View {
   readonly brokers: readonly string[];
   readonly controller: string | undefined;
   readonly topics: readonly TopicView[];
+  /** As for a topic. */
+  readonly operations: number | undefined;
 }
 
 interface Node extends BrokerAddress {
@@ -42,6 +44,7 @@ interface Node extends BrokerAddress {
 interface Reply {
   brokers: Node[];
   controllerId: number;
+  operations?: number;
   topicMetadata: {
     topic: string;
     topicErrorCode: number;
@@ -65,21 +68,26 @@ export function addressOf({ host, port }: BrokerAddress): string {
   return `${host}:${port}`;
 }
 
-function viewOf({ brokers, controllerId, topicMetadata }: Reply): View {
+function viewOf({ brokers, controllerId, topicMetadata, operations }: Reply): View {
   const addresses = new Map(brokers.map((broker) => [broker.nodeId, addressOf(broker)]));
   return {
     brokers: [...addresses.values()],
     controller: addresses.get(controllerId),
+    operations: ifTold(operations),
     topics: topicMetadata.map(({ topic, topicErrorCode, id, operations, partitionMetadata }) => ({
       name: topic,
       errorCode: topicErrorCode,
       id,
-      operations: operations !== undefined && operations >= 0 ? operations : undefined,
+      operations: ifTold(operations),
       leaders: partitionMetadata
         .sort((a, b) => a.partitionId - b.partitionId)
         .map(({ leader, epoch = NO_EPOCH }) => ({ address: addresses.get(leader), epoch })),
     })),
   };
+}
+
+function ifTold(operations = -1): number | undefined {
+  return operations < 0 ? undefined : operations;
 }
 
 /** Versions 4 to 6. kafkajs would take an empty list for all topics. */
@@ -100,15 +108,16 @@ function withIds(topics: readonly string[], withOperations: boolean): Message<Re
       writeStructs(body, topics, (name) =>
         body.writeInt64('0').writeInt64('0').writeUVarIntString(name),
       );
-      const [creates, withClusterOperations] = [false, false];
-      body.writeBoolean(creates).writeBoolean(withClusterOperations).writeBoolean(withOperations);
+      body.writeBoolean(false); // whether to create them
+      body.writeBoolean(withOperations).writeBoolean(withOperations); // the cluster's, the topics'
     },
     (reply) => {
       reply.forward(4); // throttle time
       const brokers = readStructs(reply, () => readNode(reply));
       reply.readUVarIntString(); // cluster id
       const controllerId = reply.readInt32();
-      return { brokers, controllerId, topicMetadata: readStructs(reply, () => readTopic(reply)) };
+      const topicMetadata = readStructs(reply, () => readTopic(reply));
+      return { brokers, controllerId, topicMetadata, operations: reply.readInt32() };
     },
   );
 }

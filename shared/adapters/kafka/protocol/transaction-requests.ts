@@ -1,3 +1,4 @@
+import { isWithheld } from '../failures.js';
 import type { ProducerIdentity, TopicPartition } from '../types.js';
 import type { OffsetsReply } from './apis.js';
 import {
@@ -8,7 +9,7 @@ import {
   writeStructs,
   writeTopics,
 } from './flexible.js';
-import { API_KEYS, type Decoder, requireSuccess, type Versions } from './kafkajs.js';
+import { API_KEYS, brokerError, type Decoder, requireSuccess, type Versions } from './kafkajs.js';
 import { byTopic, type Request, request } from './requests.js';
 
 const STABLE_OFFSET_FETCH = { apiKey: API_KEYS.OffsetFetch!, apiVersion: 7 };
@@ -16,8 +17,6 @@ const DESCRIBE_TRANSACTIONS = { apiKey: 65, apiVersion: 0 };
 const DESCRIBE_PRODUCERS = { apiKey: 61, apiVersion: 0 };
 const WRITE_TXN_MARKERS = { apiKey: API_KEYS.WriteTxnMarkers!, apiVersion: 1 };
 const DESCRIBE_SHARE_GROUP_OFFSETS = { apiKey: 90 };
-/** For the topic, or the cluster. */
-const AUTHORIZATION_FAILED = [29, 31];
 const TRANSACTIONAL_ID_NOT_FOUND = 105;
 const THROTTLE_BYTES = 4;
 /** A producer's fields, up to the first offset of its open transaction, which is negative if it has none. */
@@ -112,8 +111,8 @@ export function openTransactionsRequest(
         reply.forward(THROTTLE_BYTES);
         return readPartitions(reply, (topic, partition) => {
           const errorCode = reply.readInt16();
-          if (access === 'or fail' || !AUTHORIZATION_FAILED.includes(errorCode))
-            requireSuccess(errorCode);
+          const error = errorCode === 0 ? undefined : brokerError(errorCode);
+          if (error && (access === 'or fail' || !isWithheld(error))) throw error;
           reply.readUVarIntString(); // error message
           return readStructs(reply, () => openOf({ topic, partition }, reply));
         }).flat(2);

@@ -5,9 +5,15 @@ import { HeadraceError, messageOf } from '../../../errors.js';
 import { outage } from '../failures.js';
 import type { Cluster } from '../network/cluster.js';
 import { boundsOf } from '../offsets.js';
-import { endOf, type Fetched, fetchRequest, OFFSET_OUT_OF_RANGE } from '../protocol/fetch.js';
+import {
+  endOf,
+  type Fetched,
+  fetchRequest,
+  OFFSET_OUT_OF_RANGE,
+  showsTransaction,
+} from '../protocol/fetch.js';
 import { requireSuccess } from '../protocol/kafkajs.js';
-import { answerFinder } from '../protocol/requests.js';
+import { answerFinder, READ_COMMITTED } from '../protocol/requests.js';
 import type { Position, TopicPartition } from '../types.js';
 import { Page } from './page.js';
 
@@ -98,13 +104,11 @@ export class Reader {
   ): Promise<TopicPartition[]> {
     const left = (): number => Math.max(Math.ceil(deadline - Date.now()), 0);
     if (positions.length === 0) return sleep(Math.min(left(), 2 ** 31 - 1), [], { signal });
+    const isolationLevel = await this.cluster.isolationLevel();
     const polls = (await this.cluster.byLeader(positions)).map(async ([leader, led]) => {
       do {
-        const replies = await leader.hold(
-          fetchRequest(led, 1, Math.min(left(), MAX_POLL_MS)),
-          'read',
-          signal,
-        );
+        const options = { isolationLevel, maxBytes: 1, maxWaitTime: Math.min(left(), MAX_POLL_MS) };
+        const replies = await leader.hold(fetchRequest(led, options), 'read', signal);
         const replyFor = answerFinder(replies, this.cluster);
         const ready = led.filter((position) => {
           const reply = replyFor(position);
@@ -126,13 +130,19 @@ export class Reader {
 
   private async fetch(position: Position, bytes: number, waitMs: number): Promise<Fetched> {
     const leader = await this.cluster.leader(position);
-    const [fetched] = await leader.send(fetchRequest([position], bytes, waitMs), 'read');
+    const isolationLevel = await this.cluster.isolationLevel();
+    const options = { isolationLevel, maxBytes: bytes, maxWaitTime: waitMs };
+    const [fetched] = await leader.send(fetchRequest([position], options), 'read');
     // Over a quota, a broker answers with nothing but the time to wait.
     if (!fetched && leader.throttleMs('read') > 0) return this.fetch(position, bytes, waitMs);
     if (!fetched) throw outage(`Kafka is throttling reads of "${position.topic}".`);
     const { errorCode } = fetched;
     if (errorCode !== OFFSET_OUT_OF_RANGE) requireSuccess(errorCode);
-    return fetched;
+    if (isolationLevel === READ_COMMITTED) return fetched;
+    if (!(await readable(position, { next: position.offset }, () => showsTransaction(fetched))))
+      return fetched;
+    this.cluster.hasShownTransaction = true;
+    return this.fetch(position, bytes, waitMs);
   }
 
   /** Adds one fetch to the page. */
@@ -165,7 +175,11 @@ export class Reader {
 }
 
 /** Explains a failure of `decode`, at the offset that the page had then reached. */
-async function readable<T>(at: TopicPartition, page: Page, decode: () => T): Promise<Awaited<T>> {
+async function readable<T>(
+  at: TopicPartition,
+  page: Pick<Page, 'next'>,
+  decode: () => T,
+): Promise<Awaited<T>> {
   try {
     return await decode();
   } catch (error) {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Marker, OnRepair } from '../../../engine/log.js';
 import { HeadraceError } from '../../../errors.js';
-import { codeOf, isDenied, outage } from '../failures.js';
+import { codeOf, isWithheld, outage } from '../failures.js';
 import { type Cluster, partitionsOf } from '../network/cluster.js';
 import type { Pool } from '../network/pool.js';
 import { brokerError, type Versions } from '../protocol/kafkajs.js';
@@ -53,7 +53,7 @@ export class HangingTransactions {
     try {
       return (await coordinator.send(lastTransactionRequest(writer))) ?? 'none';
     } catch (error) {
-      if (isDenied(error)) return 'hidden';
+      if (isWithheld(error)) return 'hidden';
       throw error;
     }
   }
@@ -134,7 +134,7 @@ export class HangingTransactions {
         onRepair({ topic: open.topic, partition: open.partition, commits });
       }
     } catch (error) {
-      throw isDenied(error) ? mayNotEnd(marker) : error;
+      throw isWithheld(error) ? mayNotEnd(marker) : error;
     }
     return records.length > 0 || isUnstable;
   }
