@@ -125,3 +125,17 @@ it("leaves the text of a lookup function's error out of the log", async () => {
   expect(logged(live)).toMatchObject([{ event: 'headrace.failed', code: 'LOOKUP_FAILED' }]);
   expect(live.lines.join()).not.toContain('private-name');
 });
+
+it('logs each repair of a hanging transaction, with its task', async () => {
+  const live = await liveApp(shopApp({ refused }), { partitions: 1 });
+  const appendOnce = live.log.appendOnce.bind(live.log);
+  live.log.appendOnce = (marker, appends, onRepair) => {
+    onRepair({ topic: 'totals', partition: 2, commits: true });
+    live.log.appendOnce = appendOnce;
+    return appendOnce(marker, appends);
+  };
+  await live.send('orders', [order('private-name', 1)]);
+  expect(logged(live).filter(({ event }) => event === 'headrace.repaired')).toMatchObject([
+    { level: 'warn', partition: 0, topic: 'totals', topicPartition: 2, committed: true },
+  ]);
+});

@@ -1,72 +1,12 @@
-import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
-import { Engine } from '../../shared/engine/engine.js';
-import { openServices } from '../../shared/hosts/services/open.js';
-import { readStore } from '../../shared/query/store-reader.js';
-import { readSettings } from '../../shared/settings/settings.js';
 import { startCosmosProcess } from '../support/cosmos-process.js';
-import { countingApp, sendEvents } from '../support/counting-app.js';
-import { sharedBroker } from '../support/kafka.js';
-
-const COMMAND = ['--import', 'tsx', 'shared/cli/main.ts', 'worker', 'test/support/counting-app.ts'];
-
-const soon = (read) => expect.poll(read, { timeout: 240_000, interval: 250 });
-const sumOf = (numbers) => numbers.reduce((sum, number) => sum + (number ?? 0), 0);
+import { countingWorkers, soon } from '../support/counting-workers.js';
 
 const cosmos = await startCosmosProcess();
 afterAll(() => cosmos.stop());
 
-async function setUp(partitions) {
-  const name = `w${randomUUID().slice(0, 8)}`;
-  const { plan } = countingApp(name);
-  const env = {
-    APP_NAME: name,
-    HEADRACE_KAFKA_BROKERS: sharedBroker().brokers.join(','),
-    HEADRACE_COSMOS_ENDPOINT: cosmos.endpoint,
-    HEADRACE_COSMOS_KEY: cosmos.key,
-    HEADRACE_PARTITIONS: String(partitions),
-  };
-  const services = await openServices(plan, readSettings(env));
-  onTestFinished(() => services.close());
-  const engine = new Engine({ plan, ...services });
-  const [source] = plan.stages;
-  return {
-    services,
-    send: (each, padding) => sendEvents(services.log, name, each, padding),
-    published: async () => sumOf(await services.log.groupOffsets(source.group, source.topic)),
-    total: () =>
-      engine.use(async (d) => sumOf((await readStore(d, 'counts')).map(({ value }) => value))),
-    committed: () =>
-      engine.use(async (deployment) => {
-        const heads = deployment.tasksOf(source.name).map(({ head }) => head);
-        const states = await Promise.all(heads.map(async (h) => h.stateOf(await h.load())));
-        return sumOf(states.map(({ position }) => position));
-      }),
-    async copied() {
-      const limit = { records: 1e6, bytes: 1e9 };
-      const reads = Array.from({ length: partitions }, (_, partition) =>
-        services.log.read(`${name}-out`, partition, 0, limit),
-      );
-      return sumOf((await Promise.all(reads)).map(({ records }) => records.length));
-    },
-    start(...nodeOptions) {
-      const child = spawn(process.execPath, [...nodeOptions, ...COMMAND], { env });
-      onTestFinished(() => void child.kill('SIGKILL'));
-      let output = '';
-      child.stderr.on('data', (chunk) => {
-        output += chunk;
-      });
-      const last = (event) => {
-        const line = output.split('\n').findLast((each) => each.includes(`"headrace.${event}"`));
-        return line && JSON.parse(line);
-      };
-      return { child, last, exited: once(child, 'exit') };
-    },
-  };
-}
+const setUp = (partitions) => countingWorkers(cosmos, { partitions });
 
 describe('headrace worker', () => {
   it('creates what it needs, shares partitions, serves state, and costs little idle', async () => {

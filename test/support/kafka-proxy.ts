@@ -4,12 +4,21 @@ import { onTestFinished } from 'vitest';
 import { API_KEYS } from '../../shared/adapters/kafka/protocol/kafkajs.js';
 import { onMessage, readdressed } from './kafka-wire.js';
 
-/** Stands between a client and a loopback broker until the test ends, and loses messages on demand. */
+const KEYS = { ...API_KEYS, DescribeProducers: 61, DescribeTransactions: 65 };
+/** A reply's size and correlation id. */
+const HEADER_BYTES = 8;
+
+/** Gets each reply after its header, and may change it in place or return another. */
+type Rewrite = (body: Buffer) => Buffer | undefined;
+
+/** Stands between a client and a loopback broker until the test ends, to lose or change messages. */
 export async function kafkaProxy(broker: string) {
   const brokerPort = Number(broker.split(':')[1]);
   const sockets = new Set<Socket>();
   const toLose: number[] = [];
   const toSwallow: number[] = [];
+  const rewrites = new Map<number, Rewrite>();
+  const seen: number[] = [];
   const server = createServer((client) => {
     const upstream = connect(brokerPort, '127.0.0.1');
     for (const socket of [client, upstream]) {
@@ -19,13 +28,17 @@ export async function kafkaProxy(broker: string) {
     let apiKey = -1;
     onMessage(client, (request) => {
       apiKey = request.readInt16BE(4);
+      seen.push(apiKey);
       if (apiKey !== toSwallow[0]) return void upstream.write(request);
       toSwallow.shift();
       client.write(successFor(request));
     });
     onMessage(upstream, (reply) => {
       if (apiKey === toLose[0]) return void [toLose.shift(), client.destroy()];
-      client.write(readdressed(reply, broker, `127.0.0.1:${port}`));
+      const body = rewrites.get(apiKey)?.(reply.subarray(HEADER_BYTES));
+      const whole = body ? Buffer.concat([reply.subarray(0, HEADER_BYTES), body]) : reply;
+      whole.writeInt32BE(whole.length - 4);
+      client.write(readdressed(whole, broker, `127.0.0.1:${port}`));
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -40,6 +53,9 @@ export async function kafkaProxy(broker: string) {
     loseReplyTo: (api: string) => toLose.push(API_KEYS[api]),
     /** The client is told that its next such request succeeded, and the broker never sees it. */
     swallow: (api: 'AddPartitionsToTxn' | 'AddOffsetsToTxn') => toSwallow.push(API_KEYS[api]),
+    rewrite: (api: string, change: Rewrite) => void rewrites.set(KEYS[api], change),
+    /** How many such requests have come. */
+    count: (api: string) => seen.filter((key) => key === KEYS[api]).length,
     stillToLose: () => toLose.length + toSwallow.length,
   };
 }

@@ -10,6 +10,8 @@ import { compileJava, jars, QUICK_JVM } from './maven.js';
 export const KAFKA_VERSION = '4.4.0';
 
 export interface KafkaOptions {
+  /** Of Apache Kafka. Default: `KAFKA_VERSION`. */
+  readonly version?: string;
   readonly heapMb?: number;
   /** Lets the JIT optimise fully: slower to start, and right for benchmarks. */
   readonly optimised?: boolean;
@@ -32,9 +34,9 @@ export interface KafkaBroker {
 }
 
 /** The broker's jars, which include the Java clients. */
-export function kafkaJars(): Promise<string> {
+export function kafkaJars(version = KAFKA_VERSION): Promise<string> {
   return jars('kafka', [
-    `org.apache.kafka:kafka_2.13:${KAFKA_VERSION}`,
+    `org.apache.kafka:kafka_2.13:${version}`,
     'org.slf4j:slf4j-api:2.0.17',
     'org.slf4j:slf4j-simple:2.0.17',
   ]);
@@ -69,8 +71,10 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaBroke
 
 /** One Kafka process and its data, which outlast a kill. */
 export async function prepareNode(options: Omit<KafkaOptions, 'listeners'>) {
-  const launcher = fileURLToPath(new URL('java/Broker.java', import.meta.url));
-  const classpath = await compileJava([launcher], await kafkaJars());
+  const sources = ['Broker', 'FiniteRetention'].map((name) =>
+    fileURLToPath(new URL(`java/${name}.java`, import.meta.url)),
+  );
+  const classpath = await compileJava(sources, await kafkaJars(options.version));
   const dir = await mkdtemp(join(tmpdir(), 'headrace-kafka-'));
   const file = join(dir, 'server.properties');
   const properties = { ...SMALL_BROKER, 'log.dirs': join(dir, 'data'), ...options.properties };

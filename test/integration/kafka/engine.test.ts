@@ -8,7 +8,7 @@ import { markerOf } from '../../../shared/engine/output/marker.js';
 import { app, pipeline, topic } from '../../../shared/index.js';
 import { DAY } from '../../../shared/time/duration.js';
 import { crashAfter, World } from '../../engine/world.js';
-import { administer, openLog } from '../../support/kafka-admin.js';
+import { administer, deleteTopic, openLog } from '../../support/kafka-admin.js';
 import { appendOf } from '../../support/log-conformance.js';
 
 const [PROPOSED, WRITTEN] = [1, 2];
@@ -64,6 +64,25 @@ describe('a batch whose output is only proposed', () => {
     ['after', WRITTEN],
   ])('is written once if its writer dies %s the transaction', async (_, writes) => {
     const { world, start, copied } = await interrupted(writes);
+    await world.drain(start());
+    expect(await copied()).toEqual(numbers);
+  });
+
+  it('is written once although the dead-letter topic is deleted and made anew', async () => {
+    const { world, start, copied } = await interrupted(WRITTEN);
+    await deleteTopic(world.log, world.app.plan.deadLetterTopic);
+    await world.deploy(world.app);
+    await world.drain(start());
+    expect(await copied()).toEqual(numbers);
+    expect(await world.stops()).toEqual([]);
+  });
+
+  it("stops its task, and is not repeated, if the marker's group is deleted", async () => {
+    const { world, start, pull, copied, head } = await interrupted(WRITTEN);
+    await administer('DeleteGroups', [markerOf(await head(), 0).writer]);
+    expect(await pull()).toBe('halted');
+    expect(await world.stops()).toMatchObject([{ code: 'OUTPUT_UNCERTAIN' }]);
+    await start().use((deployment) => resume(deployment, { skipLost: true }));
     await world.drain(start());
     expect(await copied()).toEqual(numbers);
   });

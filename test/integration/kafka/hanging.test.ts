@@ -4,6 +4,7 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { Cluster } from '../../../shared/adapters/kafka/network/cluster.js';
 import { request } from '../../../shared/adapters/kafka/protocol/requests.js';
+import { lastTransactionRequest } from '../../../shared/adapters/kafka/protocol/transaction-requests.js';
 import { Producer, queuesOf } from '../../../shared/adapters/kafka/writing/producer.js';
 import { markerNumber } from '../../../shared/engine/log.js';
 import { type KafkaBroker, startKafka } from '../../support/kafka.js';
@@ -48,6 +49,7 @@ async function newWriter() {
     marker,
     appends,
     read: () => Promise.all([0, 1].map((each) => readAll(log, output, each).then(textsOf))),
+    epoch: async () => (await cluster.askAny(lastTransactionRequest(topic))).producerEpoch,
     /** Tries commit 2 and dies, with the second partition or the marker left open, or both. */
     async leaveHanging(transactionResult: boolean | undefined, hangs: string) {
       const writer = { transactionalId: topic, groupId: topic };
@@ -101,6 +103,71 @@ describe('a transaction that Kafka ended without all of its markers', () => {
       expect(await log.groupOffsets(writer, topic)).toEqual([markerNumber.of(marker(2))]);
     },
   );
+});
+
+describe('a repair', () => {
+  it.each([true, false])('is reported, with whether it committed: %s', async (commits) => {
+    const { log, output, marker, appends, leaveHanging } = await newWriter();
+    await leaveHanging(commits, 'records');
+    const repairs = [];
+    await log.appendOnce(marker(2), appends('second try'), (repair) => repairs.push(repair));
+    expect(repairs).toEqual([{ topic: output, partition: 1, commits }]);
+  });
+
+  it('can be turned off, and the task then waits without starting producers', async () => {
+    const { log, output, marker, appends, leaveHanging, read, epoch } = await newWriter();
+    await leaveHanging(undefined, 'records');
+    const before = await epoch();
+    const proxy = await kafkaProxy(kafka.brokers[0]);
+    const stuck = openLog({ brokers: proxy.brokers, repairsTransactions: false });
+    await expect(stuck.appendOnce(marker(2), appends('second try'))).rejects.toMatchObject({
+      code: 'KAFKA_HANGING',
+      message: expect.stringMatching(`turned off.*"${output}" partition 1.*It was aborted`),
+    });
+    expect(proxy.count('WriteTxnMarkers')).toBe(0);
+    // Aborting the open transaction takes one, and the producer that follows it another.
+    expect(await epoch()).toBeLessThanOrEqual(before + 2);
+    expect(proxy.count('DescribeProducers')).toBeGreaterThan(5);
+    await log.appendOnce(marker(2), appends('second try'));
+    expect(await read()).toEqual(inBoth('one', 'second try'));
+  });
+});
+
+describe('a broker that will not describe transactions', () => {
+  /** Where the first error code of each reply lies. */
+  const CODE_AT = { DescribeTransactions: () => 6, DescribeProducers: (body) => 11 + body[6] };
+
+  async function logDenied(api: string, errorCode: number) {
+    const proxy = await kafkaProxy(kafka.brokers[0]);
+    proxy.rewrite(api, (body) => void body.writeInt16BE(errorCode, CODE_AT[api](body)));
+    return { proxy, denied: openLog({ brokers: proxy.brokers }) };
+  }
+
+  it.each([
+    ['DescribeTransactions', 'TRANSACTIONAL_ID_AUTHORIZATION_FAILED', 53],
+    ['DescribeTransactions', 'CLUSTER_AUTHORIZATION_FAILED', 31],
+    ['DescribeTransactions', 'UNSUPPORTED_VERSION', 35],
+    ['DescribeProducers', 'CLUSTER_AUTHORIZATION_FAILED', 31],
+    ['DescribeProducers', 'UNSUPPORTED_VERSION', 35],
+  ])('gets output when it answers %s with %s', async (api, _, errorCode) => {
+    const { marker, appends, read } = await newWriter();
+    const { proxy, denied } = await logDenied(api, errorCode);
+    for (const commit of [1, 2, 3]) await denied.appendOnce(marker(commit), appends(`${commit}`));
+    expect(proxy.count(api)).toBeGreaterThan(0);
+    expect(await read()).toEqual(inBoth('one', '2', '3'));
+  });
+
+  it('loses no commit that hangs, whose ending it cannot learn', async () => {
+    const { log, marker, appends, leaveHanging, read } = await newWriter();
+    await leaveHanging(true, 'records and marker');
+    const { proxy, denied } = await logDenied('DescribeTransactions', 53);
+    await expect(denied.appendOnce(marker(2), appends('second try'))).rejects.toThrow(
+      /allow this user DescribeTransactions/,
+    );
+    expect(proxy.count('InitProducerId')).toBe(0);
+    await log.appendOnce(marker(2), appends('second try'));
+    expect(await read()).toEqual(inBoth('one', 'first try'));
+  });
 });
 
 describe('a user with few permissions', () => {

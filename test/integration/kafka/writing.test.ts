@@ -115,6 +115,19 @@ describe('append', () => {
   });
 });
 
+describe('a broker that is taken to have no transactions', () => {
+  it("still hides another producer's aborted records", async () => {
+    const writer = openLog();
+    const topic = await usersTopic(writer, { 'max.message.bytes': '2000' });
+    await writer.append([appendOf(topic, 0, ['before'])]);
+    const refused = [appendOf(topic, 0, ['aborted', 'x'.repeat(2001)])];
+    await expect(writer.appendOnce({ writer: topic, topic, commit: 1 }, refused)).rejects.toThrow();
+    await writer.appendOnce({ writer: topic, topic, commit: 1 }, [appendOf(topic, 0, ['after'])]);
+    const log = openLog({ isEventHubs: true });
+    expect(textsOf(await readAll(log, topic))).toEqual(['before', 'after']);
+  });
+});
+
 describe('appendOnce', () => {
   it('writes each commit once when two logs race, and when any reply is lost', async () => {
     const proxy = await kafkaProxy(brokers[0]);
