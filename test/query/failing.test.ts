@@ -153,20 +153,24 @@ describe('a sink that is down', () => {
     expect(problem.message).not.toContain('hunter2');
   });
 
-  it('shows while a write has yet to answer', async () => {
-    const write = vi.fn(() => new Promise(() => {}));
-    const world = await saving(write);
-    const alarm = new AbortController();
-    const { environment } = world.engine;
-    const runtime = { ...environment.runtime, timeout: () => alarm.signal };
-    void world.drain(new Engine({ ...environment, runtime }));
-    await vi.waitUntil(() => write.mock.calls.length > 0);
-    world.now += 40_000;
-    alarm.abort();
-    await expect
-      .poll(() => sinkTasksOf(world))
-      .toMatchObject([{ state: 'failing', lag: 3, problem: { code: 'SLOW', since: START } }]);
-  });
+  it.each([false, true])(
+    'shows while a write has yet to answer (noted before: %s)',
+    async (isNoted) => {
+      const write = vi.fn(() => new Promise(() => {}));
+      const world = await saving(write);
+      const alarm = new AbortController();
+      const { environment } = world.engine;
+      const runtime = { ...environment.runtime, timeout: () => alarm.signal };
+      void world.drain(new Engine({ ...environment, runtime }));
+      await vi.waitUntil(() => write.mock.calls.length > 0);
+      if (isNoted) await world.start().use(({ tasks }) => tasks.at(-1).reporter.failed(outage()));
+      world.now += 40_000;
+      alarm.abort();
+      await expect
+        .poll(() => sinkTasksOf(world))
+        .toMatchObject([{ state: 'failing', lag: 3, problem: { code: 'SLOW', since: START } }]);
+    },
+  );
 
   it('reaches the metrics of an instance that last saw it idle', async () => {
     const write = vi.fn();

@@ -108,14 +108,19 @@ export class Reporter {
       const at = head.environment.runtime.now();
       const point = pointOf(head, head.stateOf(await head.cached()));
       const { noted } = this;
-      const isKnown = noted?.point === point && (isSlow || noted.problem?.code === problem.code);
+      // A note about the input does not show once that is read, so it cannot stand for an outbox.
+      const covers = (note: Note | undefined): boolean =>
+        note?.point === point &&
+        note.problem !== undefined &&
+        (note.isUndelivered || !isUndelivered);
+      const isKnown = noted && covers(noted) && (isSlow || noted.problem?.code === problem.code);
       if (isKnown && (isSlow || at < noted.at + RECHECK)) return;
       this.since ??= start ?? at;
       this.hasNote = true;
       const isStored = await editNote(head, (old) => {
         const earlier = old?.point === point ? old : undefined;
         // That a run is slow says less than why the one before it failed.
-        if (isSlow && earlier?.problem) return undefined;
+        if (isSlow && covers(earlier)) return undefined;
         const since = Math.min(this.since!, earlier?.problem?.since ?? at);
         const trial = isSlow ? old?.trial : undefined;
         return { point, problem: { ...problem, since }, isUndelivered, trial };
