@@ -134,3 +134,25 @@ it.each([0, 1, 2, 3, 4, 5])('rebuilds although read %i of the manifest is stale'
     expect((await readManifest(world.engine.environment)).manifest.rebuild).toBeUndefined();
   }
 });
+
+it('does not take input that another process has read for lost, while rows wait', async () => {
+  const last = pipeline('last', (p) =>
+    p
+      .stream(events)
+      .keyBy(() => 'all')
+      .toTable('last'),
+  );
+  const world = await World.of(app('shop', [last]));
+  const [source, table] = world.app.plan.stages;
+  await world.write('events', [
+    { value: 'first', time: 1, partition: 1 },
+    { value: 'second', time: 2, partition: 0 },
+  ]);
+  await world.engine.pull(source.name, 0);
+  await world.engine.pull(table.name, 0);
+  await world.drain(world.start());
+  world.log.truncateBefore(table.topic, 0, Number.POSITIVE_INFINITY);
+  await world.engine.stay(table.name, 0);
+  expect(await world.stops()).toEqual([]);
+  expect(await world.store('last')).toEqual({ all: 'second' });
+});

@@ -4,6 +4,7 @@ import { ONE_RECORD, readUnread } from '../input/position.js';
 import { takeMessages } from '../input/shuffle-intake.js';
 import { Batch, type BatchOptions } from '../task/batch.js';
 import type { TaskVersion } from '../task/head.js';
+import { isStop } from '../task/signals.js';
 import { AT_ONCE, type TaskState } from '../task/state.js';
 import type { Change, Progress, Task } from '../task/task.js';
 import { waitingRows } from '../task/waiting-rows.js';
@@ -77,10 +78,18 @@ export async function stayWithWaitingRows(deployment: Deployment, task: Task): P
   while ((await rowsWaitingIn(task)) > 0) {
     const state = await stateOf(task);
     const due = Math.max(state.due ?? until, runtime.now());
-    if (due >= until || (await readUnread(task.head, state, ONE_RECORD)).records.length > 0) return;
+    if (due >= until || (await mayHaveInput(task, state))) return;
     await runtime.sleep(due - runtime.now());
     if ((await runCaughtUp(deployment, task)) !== 'committed') return;
   }
+}
+
+/** A reason to stop may come of a stale head. Only a run of the task can confirm it. */
+function mayHaveInput({ head }: Task, state: Readonly<TaskState>): Promise<boolean> {
+  return readUnread(head, state, ONE_RECORD).then(
+    ({ records }) => records.length > 0,
+    (error: unknown) => isStop(error) || Promise.reject(error),
+  );
 }
 
 function withoutInput(
