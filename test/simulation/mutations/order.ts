@@ -15,15 +15,23 @@ const unmerged = (kind: string): [string, string, string] => [
 /** Rules by which a key's records and timers are handled in time order. */
 export const ORDER: Mutations = {
   "Merge a processor's senders": { only: /backlog.*watchdog/, edits: [unmerged('process')] },
-  'Merge the senders of deduplicate': { only: /by key →/, edits: [unmerged('deduplicate')] },
+  'Merge the senders of deduplicate': {
+    only: /deduplicate by key/,
+    edits: [unmerged('deduplicate')],
+  },
   'Merge the senders of once': {
     only: /threshold/,
     edits: [unmerged('once'), [ORDERING, 'everyUpdate || ttl', 'ttl']],
   },
   'Merge the senders of reduce': { only: /reduce in order/, edits: [unmerged('aggregate')] },
   'Merge the senders of toTable': { only: /toTable by key/, edits: [unmerged('table')] },
+  'Merge the senders of a sink that has ids': { only: /for each key/, edits: [unmerged('sink')] },
+  'Merge the writers of a topic that the app reads in order': {
+    only: /behind a chained/,
+    edits: [[ORDERING, 'readersNeedOrder(graph, node))', 'false)']],
+  },
   'Merge in a stage that passes rows on to a merge': {
-    only: /backlog.*"shuffle":true}/,
+    only: /detour/,
     edits: [[ORDERING, "'streamJoin', 'hold']", "'streamJoin', 'hold', 'enrich']"]],
   },
   'Wait for a sender that has unread input': {
@@ -37,13 +45,13 @@ export const ORDER: Mutations = {
     ],
   },
   'Wait for input however far upstream': {
-    only: /backlog.*(deduplicate|"shuffle":true)/,
+    only: /detour|by number/,
     edits: [
       [UPSTREAM, 'each.isCaughtUp && hasReceived(head, state, senders[place]!, each)', 'true'],
     ],
   },
   'Wait for rows that a sender holds': {
-    only: /backlog.*deduplicate/,
+    only: /detour|by number/,
     edits: [[UPSTREAM, 'state.due !== AT_ONCE && waitingRows(stage, state) === 0', 'true']],
   },
   'Never wait for a sender that is caught up': {

@@ -1,8 +1,8 @@
 import { reduce, sum } from '../../../shared/index.js';
 import type { Draft, Step, Steps } from './draft.js';
-import { GRACE } from './input.js';
+import { GRACE, KEYS } from './input.js';
 import { type Event, groupsOf, type Oracle, total } from './oracle.js';
-import { toTopic } from './stream-endings.js';
+import { container, toTopic } from './stream-endings.js';
 
 /** Times are multiples of 500, so a timer never falls on a record's instant. */
 const SILENCE = 4_250;
@@ -63,25 +63,58 @@ export const GRACE_ENDINGS: Steps = {
   'a watchdog with grace': (draft) => watchdog(draft, draft.grace),
 };
 
-/** Steps whose answers depend on the order of a key's records, which lie in several partitions. */
-export const ORDERED_STEPS: Steps = {
-  'deduplicate by key'(draft) {
-    Object.assign(draft, { isTimed: true, hasSourceIds: false });
+function deduplicated(draft: Draft, name: string, by: (value) => string): Step {
+  Object.assign(draft, { isTimed: true, hasSourceIds: false });
+  return {
+    build: (stream) => stream.deduplicate(name, { by, within: GRACE }),
+    model(events: Event[]) {
+      const passedAt = new Map<string, number>();
+      return events
+        .toSorted((a, b) => a.time - b.time)
+        .filter(
+          ({ value, time }) =>
+            !(time - passedAt.get(by(value)) <= GRACE) && passedAt.set(by(value), time),
+        );
+    },
+  };
+}
+
+/** Stages that a key's records pass through apart, on their way to a step that depends on order. */
+export const DETOURS: Steps = {
+  'deduplicate by number': (draft) => deduplicated(draft, 'numbers', ({ n }) => String(n)),
+
+  'a detour to a table'(draft) {
+    if (draft.topics.has('rates')) return undefined;
+    const rates = draft.table('rates');
+    const options = { on: ({ n }) => KEYS[n % 3], with: (value) => value, type: 'left' };
+    draft.hasSourceIds = false;
     return {
-      build: (stream) => stream.deduplicate('first', { by: keyOf, within: GRACE }),
-      model(events: Event[]) {
-        const passedAt = new Map<string, number>();
-        return events
-          .toSorted((a, b) => a.time - b.time)
-          .filter(
-            ({ value: { k }, time }) => !(time - passedAt.get(k) <= GRACE) && passedAt.set(k, time),
-          );
-      },
+      build: (stream, p, isNew) =>
+        stream.enrich(p.table(rates(isNew)), { ...options, shuffle: true }),
+      model: (events) => events,
     };
   },
 };
 
+/** Steps whose answers depend on the order of a key's records, which lie in several partitions. */
 export const ORDERED_ENDINGS: Steps = {
+  'deduplicate by key'(draft) {
+    const { build, model } = deduplicated(draft, 'first', keyOf);
+    return toTopic(draft, false, build, model);
+  },
+
+  'into a Cosmos DB document for each key': (draft) => ({
+    build: (stream) => stream.into(container(keyOf)),
+    model(events: Event[], oracle) {
+      const rows = timelines(events).map((timeline) => timeline.at(-1).value);
+      oracle.checkSink(
+        'container',
+        rows.map(({ ref, n }) => ({ ref, n })),
+        draft.answersChange,
+      );
+    },
+  }),
+
   'a watchdog': (draft) => watchdog(draft),
 
   'once past a threshold': (draft) =>
@@ -130,6 +163,18 @@ export const ORDERED_TABLES: Steps = {
       (stream) => stream.keyBy(keyOf).toTable('newest-of-key'),
       (_, later) => later,
     ),
+
+  'toTable behind a chained topic'(draft) {
+    const chained = draft.chained();
+    return lastOfKey(
+      'newest-of-key',
+      (stream, p) => {
+        stream.keyBy(keyOf).to(chained);
+        return p.stream(chained).toTable('newest-of-key');
+      },
+      (_, later) => later,
+    );
+  },
 
   'reduce in order'() {
     const chain = (earlier, later) => ({ ...later, ref: `${earlier.ref} ${later.ref}` });

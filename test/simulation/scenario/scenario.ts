@@ -6,7 +6,7 @@ import { connectorScenario } from './connector.js';
 import { type Chores, Draft } from './draft.js';
 import { type Input, inputFor, JUNK, LAST_REF } from './input.js';
 import type { Oracle } from './oracle.js';
-import { GRACE_ENDINGS, ORDERED_ENDINGS, ORDERED_STEPS, ORDERED_TABLES } from './order.js';
+import { DETOURS, GRACE_ENDINGS, ORDERED_ENDINGS, ORDERED_TABLES } from './order.js';
 import { STREAM_ENDINGS } from './stream-endings.js';
 import { STREAM_STEPS } from './stream-steps.js';
 import { TABLE_ENDINGS, TABLE_MAKERS, TABLE_STEPS } from './table-steps.js';
@@ -48,7 +48,7 @@ export function scenarioOf(chance: Chance): Scenario {
     if (chores.outage && chance.odds(0.3)) draft.add({ lookup: STREAM_STEPS.lookup });
     for (let left = chance.pick(endsAsTable ? [0, 0, 1] : [0, 1, 1, 1, 2, 3]); left > 0; left--)
       draft.add(STREAM_STEPS);
-    if (draft.isInTimeOrder && chance.odds(0.25)) draft.add(ORDERED_STEPS);
+    if (draft.isInTimeOrder && chance.odds(0.4)) draft.add(DETOURS);
     if (draft.isInTimeOrder) draft.add(endsAsTable ? ORDERED_TABLES : ORDERED_ENDINGS);
     else draft.add(endsAsTable ? TABLE_MAKERS : { ...STREAM_ENDINGS, ...GRACE_ENDINGS });
   }

@@ -130,7 +130,8 @@ export const STREAM_ENDINGS: Steps = {
   /** Holds records until a timer. When that fires may vary, but never ahead of a record on time. */
   'process with timers'(draft) {
     const isMended = draft.mend();
-    const { grace } = draft;
+    // Results that wait for a quiet partition are handled as they come, after later records.
+    const grace = draft.hasOwnClocks ? draft.grace : Number.POSITIVE_INFINITY;
     const isByWallClock = draft.chance.odds(0.3);
     Object.assign(draft, { isTimed: true, allowsLateRecords: false });
     // `onRecord` changes its state in place, and must never get to change this.
