@@ -34,7 +34,8 @@ export function choresOf(chance: Chance, oddsOfRebuild = 0.1): Chores {
   if (chance.odds(0.05)) {
     const service = chance.pick(Object.keys(SERVICES)) as Outage['service'];
     const outage = { service, manner: chance.pick(['refuses', 'hangs'] as const) };
-    return { deploys: chance.odds(0.2), replays: false, outage };
+    // New code may have to write its manifest and its claim before it can say anything.
+    return { deploys: chance.odds(0.3) && service === 'sinks and lookups', replays: false, outage };
   }
   const replays = chance.odds(0.12);
   const rebuilds = chance.odds(oddsOfRebuild)
