@@ -172,6 +172,22 @@ describe('a sink that is down', () => {
     },
   );
 
+  it('shows again while a write hangs, once its note has been lost', async () => {
+    const write = vi.fn(() => new Promise(() => {}));
+    const world = await saving(write);
+    const alarms: AbortController[] = [];
+    const { environment } = world.engine;
+    const timeout = () => alarms[alarms.push(new AbortController()) - 1].signal;
+    void world.drain(new Engine({ ...environment, runtime: { ...environment.runtime, timeout } }));
+    await vi.waitUntil(() => write.mock.calls.length > 0);
+    for (const _ of ['first', 'again']) {
+      world.now += 40_000;
+      for (const alarm of alarms.splice(0)) alarm.abort();
+      await expect.poll(() => sinkTasksOf(world)).toMatchObject([{ state: 'failing' }]);
+      for (const id of await notesOf(world)) await world.documents.delete('a/problems', id);
+    }
+  });
+
   it('reaches the metrics of an instance that last saw it idle', async () => {
     const write = vi.fn();
     const world = await saving(write);

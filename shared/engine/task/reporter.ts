@@ -106,7 +106,7 @@ export class Reporter {
     const isSlow = start !== undefined;
     return this.quietly(async () => {
       const at = head.environment.runtime.now();
-      const point = pointOf(head, head.stateOf(await head.cached()));
+      const point = pointOf(head, head.stateOf(await (isSlow ? head.load() : head.cached())));
       const { noted } = this;
       // A note about the input does not show once that is read, so it cannot stand for an outbox.
       const covers = (note: Note | undefined): boolean =>
@@ -114,7 +114,7 @@ export class Reporter {
         note.problem !== undefined &&
         (note.isUndelivered || !isUndelivered);
       const isKnown = noted && covers(noted) && (isSlow || noted.problem?.code === problem.code);
-      if (isKnown && (isSlow || at < noted.at + RECHECK)) return;
+      if (isKnown && at < noted.at + RECHECK) return;
       this.since ??= start ?? at;
       this.hasNote = true;
       const isStored = await editNote(head, (old) => {
@@ -138,8 +138,9 @@ export class Reporter {
       this.isWatching = false;
       if (start === undefined) return;
       const left = start + SLOW_AFTER - runtime.now();
-      if (left > 0) this.watch(left);
-      else void this.note(slow(this.isDelivering), start);
+      // The note may be of a stale head, or be replaced by one that is, so it is looked at again.
+      this.watch(left > 0 ? left : SLOW_AFTER);
+      if (left <= 0) void this.note(slow(this.isDelivering), start);
     });
   }
 

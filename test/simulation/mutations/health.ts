@@ -11,7 +11,7 @@ export const HEALTH: Mutations = {
   },
   'A task notes that it hangs': {
     only: /hangs\)/,
-    edits: [[REPORTER, 'else void this.note(slow(this.isDelivering), start);', '']],
+    edits: [[REPORTER, 'if (left <= 0) void this.note(slow(this.isDelivering), start);', '']],
   },
   'A note says that an outbox has not gone out': {
     only: /outage/,

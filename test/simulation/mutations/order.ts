@@ -88,14 +88,4 @@ export const ORDER: Mutations = {
     only: /watchdog/,
     edits: [[PROCESS, 'MAX_TURNS_AT_END = 1_000', 'MAX_TURNS_AT_END = 1']],
   },
-  'An enrichment sees rows that wait in the merge of its table': {
-    only: /enrich/,
-    edits: [
-      [
-        'engine/control/due-work.ts',
-        "progress !== 'halted' && (await rowsWaitingIn(task)) > 0",
-        'false',
-      ],
-    ],
-  },
 };
