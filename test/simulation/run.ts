@@ -184,7 +184,8 @@ class Run {
 
   private async pause(): Promise<void> {
     const { chance, scheduler } = this;
-    if (!chance.odds(0.15)) return;
+    // A pause fences a delivery that is under way, which must then be made again.
+    if (!chance.odds(0.15) || this.scenario.chores.isHealthy) return;
     await scheduler.sleep(chance.between(0, BURST));
     await this.operations.pauseFor(chance.between(0, STORM / 2));
   }
