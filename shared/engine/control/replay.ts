@@ -9,10 +9,13 @@ import type { Task } from '../task/task.js';
 import { LEAST_SPAN, noteClosedSpan, spanUntilNow } from './closed-letters.js';
 import { findLetters, PAGE, scanOpenLetters, taskOfLetter } from './letter-log.js';
 import { LaterWrites } from './replay/later-writes.js';
-import { rerun, tablesFedBy } from './replay/rerun.js';
+import { feedersOfTables, rerun } from './replay/rerun.js';
 import { kept, type Verdict } from './replay/verdict.js';
 import { runUntilNow } from './run-until-now.js';
 import { wakeTimer } from './timer.js';
+
+const HALTED =
+  'Its task, or a table that it reads or feeds, is paused or stopped. Resume that first.';
 
 export interface Replayed extends Verdict {
   readonly id: string;
@@ -86,7 +89,9 @@ async function replayStep(
   const keepAll = (why: string): Map<Letter, Verdict> =>
     new Map(open.map((letter) => [letter, kept(why)]));
 
-  await runUntilNow(deployment, tablesFedBy(deployment.environment.plan, head.stage));
+  // Only a table that has had all earlier records shows whether a letter's row is outdated.
+  const feeding = feedersOfTables(deployment.environment.plan, head.stage);
+  if (await runUntilNow(deployment, feeding)) return keepAll(HALTED);
   const laterWrites = new LaterWrites(head);
   const progress = await task.run(async (base) => {
     open = letters.filter(({ number }) => !isReplayed(head.stateOf(base), number));
@@ -124,9 +129,7 @@ async function replayStep(
   if (progress !== 'halted') return verdicts;
   const state = head.stateOf(await head.cached());
   const wasCommitted = open.some(({ number }) => isReplayed(state, number));
-  return wasCommitted
-    ? verdicts
-    : keepAll('Its task, or a table that it reads, is paused or stopped. Resume that first.');
+  return wasCommitted ? verdicts : keepAll(HALTED);
 }
 
 async function* pagesOf(

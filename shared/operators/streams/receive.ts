@@ -1,4 +1,5 @@
 import type { OperationOf } from '../../plan/nodes.js';
+import { END_OF_TIME, START_OF_TIME } from '../../time/event-time.js';
 import { behind, passOn } from '../marks.js';
 import type { Operator, StepContext } from '../operator.js';
 import { HeldRows } from '../storage/held-rows.js';
@@ -28,6 +29,8 @@ export function receive(
         memos[memo] = since;
         context.dueAt(now + Math.min(Math.max(now - since, FIRST_LOOK), LAST_LOOK));
       }
+      // The end of time expires nothing, but the time of a row that is held would.
+      if (earliest !== undefined && mark >= END_OF_TIME) return passOn(START_OF_TIME);
       return passOn(Math.min(behind(mark, order?.grace ?? 0), earliest ?? mark));
     },
   };

@@ -68,6 +68,14 @@ export const ORDER: Mutations = {
   'Time comes no further than the rows that a merge holds': {
     edits: [[RECEIVE, 'earliest ?? mark', 'mark']],
   },
+  'A row that is held as time ends expires nothing': {
+    only: /fast timestamp.*final.*window.*each/,
+    edits: [[RECEIVE, 'earliest !== undefined && mark >= END_OF_TIME', 'false']],
+  },
+  'A replay runs all that feeds a table before it ends the wait': {
+    only: /backlog.*toTable.*replays/,
+    edits: [['engine/control/replay/rerun.ts', '({ senders }) => senders', '() => []']],
+  },
   'With grace, hold a record until the watermark has passed it': {
     only: /watchdog with grace/,
     edits: [[MERGE, 'behind(batch.state.mark, order.grace)', 'batch.state.mark']],

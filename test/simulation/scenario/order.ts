@@ -166,6 +166,8 @@ export const ORDERED_TABLES: Steps = {
 
   'toTable behind a chained topic'(draft) {
     const chained = draft.chained();
+    // The last record is filtered out, so it moves no clock behind the topic.
+    draft.mustFinish = true;
     return lastOfKey(
       'newest-of-key',
       (stream, p) => {

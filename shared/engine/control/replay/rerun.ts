@@ -2,7 +2,7 @@ import { getOrCreate } from '../../../maps.js';
 import type { Entries, Flow, Gate } from '../../../operators/flow.js';
 import { Row } from '../../../operators/row.js';
 import { decodeRow } from '../../../operators/row-codec.js';
-import { stageNamed } from '../../../plan/find.js';
+import { reach, stageNamed } from '../../../plan/find.js';
 import type { Plan, Stage, Step, StorePlan } from '../../../plan/plan.js';
 import { operationsOf } from '../../../plan/stages.js';
 import { prepareToDecode } from '../../../plan/topic-codec.js';
@@ -138,11 +138,12 @@ function hasId(row: Row): boolean {
   }
 }
 
-/** The stages of the tables that a stage makes of streams. */
-export function tablesFedBy(plan: Plan, stage: Stage): Stage[] {
-  return stage.steps
+/** The stages of the tables that a stage makes of streams, and all that come before those. */
+export function feedersOfTables(plan: Plan, stage: Stage): Stage[] {
+  const feeders = stage.steps
     .flatMap((step) => tableFedBy(plan, stage, step)?.stages ?? [])
-    .map((name) => stageNamed(plan, name));
+    .flatMap((name) => reach(plan, stageNamed(plan, name), ({ senders }) => senders));
+  return plan.stages.filter((each) => feeders.includes(each));
 }
 
 function tableFedBy(plan: Plan, stage: Stage, { operation }: Step): StorePlan | undefined {
