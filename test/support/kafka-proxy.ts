@@ -9,7 +9,7 @@ const KEYS = { ...API_KEYS, DescribeProducers: 61, DescribeTransactions: 65 };
 const HEADER_BYTES = 8;
 
 /** Gets each reply after its header, and may change it in place or return another. */
-type Rewrite = (body: Buffer) => Buffer | undefined;
+type Rewrite = (body: Buffer) => Buffer | undefined | Promise<undefined>;
 
 /** Stands between a client and a loopback broker until the test ends, to lose or change messages. */
 export async function kafkaProxy(broker: string) {
@@ -33,9 +33,9 @@ export async function kafkaProxy(broker: string) {
       toSwallow.shift();
       client.write(successFor(request));
     });
-    onMessage(upstream, (reply) => {
+    onMessage(upstream, async (reply) => {
       if (apiKey === toLose[0]) return void [toLose.shift(), client.destroy()];
-      const body = rewrites.get(apiKey)?.(reply.subarray(HEADER_BYTES));
+      const body = await rewrites.get(apiKey)?.(reply.subarray(HEADER_BYTES));
       const whole = body ? Buffer.concat([reply.subarray(0, HEADER_BYTES), body]) : reply;
       whole.writeInt32BE(whole.length - 4);
       client.write(readdressed(whole, broker, `127.0.0.1:${port}`));

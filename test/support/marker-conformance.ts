@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { markerNumber } from '../../shared/engine/log.js';
 import { abortsIn, administer, deleteTopic, newTopic, openLog } from './kafka-admin.js';
 import { kafkaProxy } from './kafka-proxy.js';
@@ -97,11 +98,17 @@ export function describeMarkers(name: string, brokerOf: () => { brokers: string[
     });
 
     it('are not aborted by a second process that is given the same outbox', async () => {
-      const { log, output, write, written } = await newWriter();
-      const proxy = await kafkaProxy(brokerOf().brokers[0]);
+      const { output, write, written } = await newWriter();
+      const [proxy, rivals] = await Promise.all(
+        upTo(2).map(() => kafkaProxy(brokerOf().brokers[0])),
+      );
+      // However slow this machine is, the first is not overdue.
+      vi.useFakeTimers({ toFake: ['Date'] });
+      onTestFinished(() => void vi.useRealTimers());
       let rival: Promise<boolean> | undefined;
-      proxy.rewrite('Produce', () => {
-        rival ??= write(log, 1);
+      proxy.rewrite('Produce', async () => {
+        rival ??= write(openLog({ brokers: rivals.brokers }), 1);
+        while (rivals.count('OffsetFetch') < 3) await sleep(10);
       });
       await write(openLog({ brokers: proxy.brokers }), 1);
       expect(await rival).toBe(true);

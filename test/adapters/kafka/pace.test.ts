@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { Pace } from '../../../shared/adapters/kafka/writing/pace.js';
 
@@ -34,4 +35,20 @@ it('gives a stored outbox the time that it needs, within what the broker allows'
   expect(pace.shortenFrom(240_000)).toBe(true);
   expect(pace.timeoutFor(10_000_000)).toBe(120_000);
   expect(pace.shortenFrom(1_000)).toBe(false);
+});
+
+it('opens only as many transactions as fit the pace, in turn, and a huge one alone', async () => {
+  const pace = new Pace();
+  const open = new Set<number>();
+  const together = [];
+  const transactions = [2, 2, 50, 1, 1].map((megabytes, n) =>
+    pace.inTurn(megabytes * MEGABYTE, async () => {
+      together.push([...open.add(n)]);
+      await setImmediate();
+      open.delete(n);
+      if (n === 2) throw new Error('It fails, and gives up its turn.');
+    }),
+  );
+  await Promise.allSettled(transactions);
+  expect(together).toEqual([[0], [0, 1], [2], [3], [3, 4]]);
 });

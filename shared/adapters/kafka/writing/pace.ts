@@ -4,6 +4,8 @@ const FIRST_BYTES = 2 * 1024 * 1024;
 const LEAST_BYTES = 64 * 1024;
 /** A quota lets ten seconds' worth through unthrottled. Four times that fits a full one's timeout. */
 const GROWTH = 4;
+/** How many allowances may be in open transactions at once. The shortest timeout outlasts them. */
+const OPEN_ALLOWANCES = 2;
 /** How long a writer that died in a small transaction can hold up the readers of its partitions. */
 const SHORTEST_TIMEOUT_MS = 15_000;
 /** Kafka's default for transaction.max.timeout.ms. */
@@ -14,6 +16,25 @@ export class Pace {
   /** The bytes that a transaction should keep to. */
   allowance = FIRST_BYTES;
   private longestMs = LONGEST_TIMEOUT_MS;
+  private openBytes = 0;
+  private readonly waiting: { readonly bytes: number; start(): void }[] = [];
+
+  /**
+   * Transactions share the pace, so too many at once would all time out. The rest wait their turn
+   * here, before their timeouts run. One of any size may run alone.
+   */
+  async inTurn<T>(bytes: number, transaction: () => Promise<T>): Promise<T> {
+    await new Promise<void>((start) => {
+      this.waiting.push({ bytes, start });
+      this.admit();
+    });
+    try {
+      return await transaction();
+    } finally {
+      this.openBytes -= bytes;
+      this.admit();
+    }
+  }
 
   /** A minute for one of the full allowance. It goes by doublings, since a change takes a new producer. */
   timeoutFor(bytes: number): number {
@@ -37,6 +58,15 @@ export class Pace {
     } else if (throttleMs > 0 || GROWTH * bytes > this.allowance) {
       // Otherwise it was small, and something other than its size made it slow.
       this.allowance = Math.min(this.allowance, Math.max(inTarget, LEAST_BYTES));
+    }
+  }
+
+  private admit(): void {
+    for (let next = this.waiting[0]; next; next = this.waiting[0]) {
+      const room = OPEN_ALLOWANCES * this.allowance - this.openBytes;
+      if (this.openBytes > 0 && next.bytes > room) return;
+      this.openBytes += next.bytes;
+      this.waiting.shift()!.start();
     }
   }
 }

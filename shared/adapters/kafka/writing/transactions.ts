@@ -40,8 +40,11 @@ export class Transactions {
     onRepair: OnRepair = () => {},
   ): Promise<boolean> {
     const action = `${writing(appends.length > 0 ? appends : [marker])} as "${marker.writer}"`;
-    const run = (): Promise<number> =>
-      this.cluster.retry(action, () => this.attempt(marker, queuesOf(appends), onRepair));
+    const attempt = (): Promise<number> => {
+      const queues = queuesOf(appends);
+      return this.pace.inTurn(bytesOf(queues), () => this.attempt(marker, queues, onRepair));
+    };
+    const run = (): Promise<number> => this.cluster.retry(action, attempt);
     const turn = this.running.get(marker.writer)?.then(run, run) ?? run();
     this.running.set(marker.writer, turn);
     try {
