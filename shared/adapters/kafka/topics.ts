@@ -12,6 +12,8 @@ const TOPIC_RESOURCE = 2;
 /** Hosted clusters give any of these for a setting that they do not allow. */
 const AGAINST_POLICY = ['POLICY_VIOLATION', 'INVALID_CONFIG', 'INVALID_REQUEST'];
 const BROKER_DEFAULT = -1;
+/** A busy cluster can take long to open a topic's partitions, and a worker's start depends on it. */
+const NEW_TOPIC_PATIENCE_MS = 60_000;
 /** Room for a record's lengths, time and offset, and for the header that may carry its time. */
 const RECORD_OVERHEAD_BYTES = 256;
 
@@ -41,7 +43,8 @@ export async function createTopics(cluster: Cluster, specs: readonly TopicSpec[]
     missing.map(async (spec) => {
       const action = `create the topic "${spec.name}"`;
       await cluster.retry(action, () => create(cluster, spec));
-      await cluster.retry(action, () => topicBounds(cluster, spec.name).catch(asNotYetKnown));
+      const probe = (): Promise<unknown> => topicBounds(cluster, spec.name).catch(asNotYetKnown);
+      await cluster.retry(action, probe, undefined, NEW_TOPIC_PATIENCE_MS);
     }),
   );
 }

@@ -45,7 +45,12 @@ export class Cluster {
   }
 
   /** The one place that retries. `action` completes "Kafka could not …". */
-  async retry<T>(action: string, attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async retry<T>(
+    action: string,
+    attempt: () => Promise<T>,
+    signal?: AbortSignal,
+    patienceMs = PATIENCE_MS,
+  ): Promise<T> {
     let deadline: number | undefined;
     for (let backoff = 10; ; backoff = Math.min(backoff * 2, MAX_BACKOFF_MS)) {
       signal?.throwIfAborted();
@@ -57,7 +62,7 @@ export class Cluster {
         signal?.throwIfAborted();
         this.forget();
         this.brokers.rotate();
-        deadline ??= Date.now() + PATIENCE_MS;
+        deadline ??= Date.now() + patienceMs;
         if (!isTransient(error) || Date.now() > deadline) throw explain(error, action);
       } finally {
         this.calls--;
