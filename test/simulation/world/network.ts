@@ -88,7 +88,8 @@ export class Link {
       sleep: (ms) => new Promise((resolve) => scheduler.after(ms, () => this.isAlive && resolve())),
       timeout: (ms) => {
         const controller = new AbortController();
-        scheduler.after(ms, () => controller.abort(OUTAGE));
+        // An alarm that sets itself again would outlive its process for ever.
+        if (this.isAlive) scheduler.after(ms, () => controller.abort(OUTAGE));
         return controller.signal;
       },
     };
