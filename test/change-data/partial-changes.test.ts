@@ -177,3 +177,12 @@ it("gives a stream's records the source's time, or the record's where it has non
   ]);
   expect(await world.values('out')).toEqual([5, 3, 0]);
 });
+
+it('moves and deletes rows that were stored before their source rows were remembered', async () => {
+  const key = ({ sku }) => sku;
+  const { world, send, values, letters } = await mirrored({ key, format: 'json' });
+  await send(...[1, 2].map((id) => ({ key: `{"id":${id}}`, value: { id, sku: `K-${id}` } })));
+  await world.deploy(mirror({ key }));
+  await send(update({ id: 1, sku: 'K-3' }), remove({ id: 2, sku: '' }));
+  expect([await values(), await letters()]).toEqual([[{ id: 1, sku: 'K-3' }], []]);
+});

@@ -4,6 +4,7 @@ import { hasMicromamba } from '../../support/conda.js';
 import { startMongo } from '../../support/databases.js';
 import { anyOf, expectMirrored, pick, TIMEOUT } from './rig.js';
 
+const BULK = 20;
 const DUPLICATE_KEY = 11_000;
 const SOME_UUID = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11';
 
@@ -26,7 +27,7 @@ const TYPED = [
   ['李雷 "NaN" \\ 🙂', '李雷 "NaN" \\ 🙂'],
 ];
 
-function randomChange(things) {
+function randomChange() {
   const id = anyOf(40);
   const _id = id % 2 ? id : new ObjectId(String(id).padStart(24, 'a'));
   const kind = anyOf(TYPED.length);
@@ -43,9 +44,10 @@ function randomChange(things) {
     { $set: { [`lines.${anyOf(4)}`]: { n: kind } } },
     [{ $set: { lines: { $slice: ['$lines', 1] } } }],
   );
-  const replace = () => things.replaceOne({ _id }, document, { upsert: true });
-  const alter = () => things.updateOne({ _id }, update);
-  return pick(replace, replace, alter, alter, alter, alter, () => things.deleteOne({ _id }))();
+  const filter = { _id };
+  const replace = { replaceOne: { filter, replacement: document, upsert: true } };
+  const alter = { updateOne: { filter, update } };
+  return pick<object>(replace, replace, alter, alter, alter, alter, { deleteOne: { filter } });
 }
 
 it('mirrors a MongoDB collection through killed workers', { timeout: TIMEOUT }, async ({
@@ -77,11 +79,15 @@ it('mirrors a MongoDB collection through killed workers', { timeout: TIMEOUT }, 
     },
     async change(count) {
       let made = 0;
-      for (let tried = 0; tried < count; tried++) {
-        const result = await randomChange(things).catch((error) => {
-          if (error.code !== DUPLICATE_KEY) throw error;
-        });
-        if (result?.modifiedCount || result?.upsertedCount || result?.deletedCount) made++;
+      // A bulk write makes its deletes last, so a long one would empty the collection.
+      for (let tried = 0; tried < count; tried += BULK) {
+        const result = await things
+          .bulkWrite(Array.from({ length: BULK }, randomChange), { ordered: false })
+          .catch((error) => {
+            if (error.code !== DUPLICATE_KEY) throw error;
+            return error.result;
+          });
+        made += result.modifiedCount + result.upsertedCount + result.deletedCount;
       }
       return made;
     },

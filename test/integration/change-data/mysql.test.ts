@@ -41,7 +41,8 @@ it('mirrors a MySQL table through killed workers', { timeout: TIMEOUT }, async (
     },
     types: Object.fromEntries(COLUMNS.map(({ name, type }) => [name, type])),
     async change(length) {
-      const counts = await mysql.sql(Array.from({ length }, randomChange).join('\n'));
+      const changes = Array.from({ length }, randomChange);
+      const counts = await mysql.sql(['BEGIN;', ...changes, 'COMMIT;'].join('\n'));
       return counts.filter((count) => count !== '0').length;
     },
   });
