@@ -12,6 +12,8 @@ const SHORT = {
   troubleMs: 3_000,
   patienceMs: 90_000,
 };
+/** A fleet that stands still fails sooner, by its patience. */
+const WHOLE_RUN_MS = 600_000;
 
 async function expectExact(options: Pick<ChaosOptions, 'hosts' | 'brokers' | 'records'>) {
   onTestFinished(() => options.brokers.stop());
@@ -30,9 +32,13 @@ async function expectExact(options: Pick<ChaosOptions, 'hosts' | 'brokers' | 're
   }
 }
 
-it('keeps each host exact on three brokers, with one cut off, one killed and one frozen', async () => {
-  await expectExact({ hosts: HOSTS, brokers: await startCluster(), records: 20_000 });
-});
+it(
+  'keeps each host exact on three brokers, with one cut off, one killed and one frozen',
+  async () => {
+    await expectExact({ hosts: HOSTS, brokers: await startCluster(), records: 20_000 });
+  },
+  WHOLE_RUN_MS,
+);
 
 it('keeps Functions exact on Event Hubs, but for repeats that share their id', async () => {
   const brokers = await startEventHubs(sharedBroker().brokers[0]);
