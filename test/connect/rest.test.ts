@@ -74,7 +74,7 @@ it('creates, shares, keeps, changes and deletes connectors, and never shows thei
   });
   for (const [body, status, message] of [
     [{ name: 'rows', config }, 409, 'already exists'],
-    [{ name: 'x', config: { ...config, name: 'x', transforms: 't' } }, 400, '"transforms"'],
+    [{ name: 'x', config: { ...config, name: 'x', transforms: 't' } }, 400, '"transforms.t.type"'],
     [
       { name: 'x', config: { ...config, name: 'x', 'doris.user': `\${env:HOME}` } },
       400,
