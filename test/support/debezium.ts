@@ -7,7 +7,7 @@ import { sharedBroker } from './kafka.js';
 import { jars, QUICK_JVM } from './maven.js';
 import { startServer } from './server.js';
 
-function debeziumJars(): Promise<string> {
+export function debeziumJars(): Promise<string> {
   return jars('debezium', [
     'org.apache.kafka:connect-runtime:4.3.0',
     'org.apache.kafka:connect-json:4.3.0',

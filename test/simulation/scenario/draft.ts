@@ -64,6 +64,8 @@ export class Draft {
   readonly isSortedBacklog: boolean;
   /** So far, the stream's records have kept that order. */
   isInTimeOrder: boolean;
+  /** A key has records at one instant. No order is promised between those, once they have parted. */
+  hasTies = false;
   /** The least grace under which the stream's records are on time, unless made to be late. */
   grace = GRACE;
   isOrdered = true;

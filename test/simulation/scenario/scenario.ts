@@ -48,7 +48,7 @@ export function scenarioOf(chance: Chance): Scenario {
     if (chores.outage && chance.odds(0.3)) draft.add({ lookup: STREAM_STEPS.lookup });
     for (let left = chance.pick(endsAsTable ? [0, 0, 1] : [0, 1, 1, 1, 2, 3]); left > 0; left--)
       draft.add(STREAM_STEPS);
-    if (draft.isInTimeOrder && chance.odds(0.4)) draft.add(DETOURS);
+    if (draft.isInTimeOrder && chance.odds(0.4) && !draft.hasTies) draft.add(DETOURS);
     if (draft.isInTimeOrder) draft.add(endsAsTable ? ORDERED_TABLES : ORDERED_ENDINGS);
     else draft.add(endsAsTable ? TABLE_MAKERS : { ...STREAM_ENDINGS, ...GRACE_ENDINGS });
   }

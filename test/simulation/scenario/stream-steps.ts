@@ -15,7 +15,8 @@ const keyOf = (value) => value.k;
 
 /** Steps from a stream to a stream. One that does not fit what comes before it gives undefined. */
 export const STREAM_STEPS: Steps = {
-  'filter, peek, setHeaders and flatMap'() {
+  'filter, peek, setHeaders and flatMap'(draft) {
+    draft.hasTies = true;
     const copies = (value) =>
       [1, 2].slice(value.n % 2).map((copy) => ({ ...value, ref: `${value.ref}.${copy}` }));
     const isKept = (value) => value.n !== 1;
