@@ -17,7 +17,9 @@ const PATTERNS = [
  */
 export function redacted(text: string): string {
   const secrets = Object.entries(process.env).flatMap(([name, value = '']) =>
-    SECRET_VARIABLE.test(name) && value.length >= SHORTEST_SECRET ? value : [],
+    SECRET_VARIABLE.test(name) && value.length >= SHORTEST_SECRET
+      ? [value, encodeURIComponent(value), new URLSearchParams({ '': value }).toString().slice(1)]
+      : [],
   );
   const known = secrets
     .sort((a, b) => b.length - a.length)

@@ -97,11 +97,15 @@ export class EmbeddedContainers implements Connections {
     const { epoch, commit } = delivery;
     const group = this.register({ kind, database, name });
     const seeded = seedGroupsOf(address).filter((seeds) => this.catalog.get(PLACES, seeds));
+    // One delivery may write a row several times.
+    const written = new Set<string>();
     for (const { identity, body, deleted } of writes) {
       const id = kind === 'cosmos' ? (JSON.parse(identity) as [string])[0] : identity;
       const namesakes = new Map(this.table.get(group, id));
       const stored = namesakes.get(identity);
-      if (stored && (stored.epoch - epoch || stored.commit - commit) >= 0) continue;
+      const isRepeat = stored && (stored.epoch - epoch || stored.commit - commit) >= 0;
+      if (isRepeat && !written.has(identity)) continue;
+      written.add(identity);
       namesakes.set(identity, { body: deleted ? null : body, epoch, commit });
       this.table.put(group, id, [...namesakes]);
       for (const seeds of seeded) this.table.delete(seeds, idIn(parseJson(body)) ?? id);
