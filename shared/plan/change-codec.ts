@@ -45,6 +45,20 @@ export function idOfKeyless(topic: Topic, row: unknown): string | undefined {
   }
 }
 
+/** What a delete may hold in place of the columns outside its primary key. */
+const STAND_INS: readonly unknown[] = [null, '', 0, false];
+
+/** If the key of a deleted row rests on what may be stand-ins, gives the row's other fields. */
+export function fieldsBesideStandIns(topic: Topic, row: unknown): object | undefined {
+  if (!isPlainObject(row)) return undefined;
+  const real = Object.fromEntries(
+    Object.entries(row).filter(([, value]) => !STAND_INS.includes(value)),
+  );
+  if (idOfKeyless(topic, real) === idOfKeyless(topic, row)) return undefined;
+  const checked = Object.entries(fittingFields(topic.schema, real) as object);
+  return Object.fromEntries(checked.filter(([name, value]) => name in real && value !== undefined));
+}
+
 /** The key of a row that may lack fields, or hold stand-ins for them. Null if those left give none. */
 function keyOfPart({ schema, keyOf }: Topic, row: unknown): unknown {
   if (!isPlainObject(row)) return null;

@@ -21,6 +21,9 @@ const moveBetween = (from, to, ...rest: Parameters<typeof move>) =>
 it.each([
   ['text', UNCHANGED],
   ['bytea', 'X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=='],
+  ['bytea in hex', Buffer.from(UNCHANGED).toString('hex')],
+  ['bytea[] in hex', [Buffer.from(UNCHANGED).toString('hex')]],
+  ['bytea in URL-safe base64', '-_8=', { placeholder: 'hex:fbff' }],
   ['hstore', JSON.stringify({ [UNCHANGED]: UNCHANGED })],
   ['hstore as a map', { [UNCHANGED]: UNCHANGED }],
   ['text[]', [UNCHANGED]],
@@ -59,6 +62,22 @@ it('makes a dead letter of a change whose large column was never seen', async ()
   await send(update({ id: 1, body: UNCHANGED }));
   expect(await values()).toEqual([]);
   expect(await letters()).toEqual([expect.stringMatching(/"body".*REPLICA IDENTITY FULL/)]);
+});
+
+const from = (connector, record) => ({
+  ...record,
+  value: { ...record.value, source: { connector } },
+});
+
+it.each([
+  ['sqlserver', 2, []],
+  ['mysql', 1, [expect.stringMatching(/"body".*binlog_row_image=FULL/)]],
+])("keeps the large column of %s's row, or says what to set", async (connector, n, expected) => {
+  const { send, values, letters } = await mirrored();
+  const before = { id: 1, n: 1, body: UNCHANGED };
+  const changes = [insert({ ...before, body: 'long' }), update({ ...before, n: 2 }, { before })];
+  await send(...changes.map((record) => from(connector, record)));
+  expect([await values(), await letters()]).toEqual([[{ id: 1, n, body: 'long' }], expected]);
 });
 
 it('takes no older value for one that came in a change which could not be read', async () => {

@@ -3,15 +3,17 @@ import { createHash } from 'node:crypto';
 import { Refusal } from '../../errors.js';
 import type { Change, ChangeFormat } from '../change.js';
 import type { Format } from '../format.js';
-import { parseJson } from '../json.js';
 import type { LogRecord } from '../records.js';
 import { encodeValue } from '../values.js';
-import { changeOfMessage, isChange, withRow } from './changes.js';
+import { changeOfMessage, connectorOf, isChange, withRow } from './changes.js';
+import { ConnectJsonDecoder } from './connect-json.js';
+import { oldKeyOf } from './old-key.js';
 import { Placeholder } from './placeholder.js';
 import { type Fields, isRecord } from './readers.js';
 
 const [OLD_KEY, NEW_KEY] = ['__debezium.oldkey', '__debezium.newkey'];
 const LONGEST_NAME = 256;
+const headerJson = new ConnectJsonDecoder();
 
 /** How a topic's messages and keys are decoded. Both throw a `Refusal`. */
 export interface Decoders {
@@ -48,7 +50,7 @@ export function messagesOrChanges(decode: Decoders, keepsEnvelopes = false): Cha
       }
       // Nothing tells a flattened row from any other, and remembering every row would cost too much.
       const isKeyed = isRecord(message) && record.key !== null;
-      if (isKeyed && placeholder.completer(message, undefined)) throw unmarkedRow();
+      if (isKeyed && placeholder.completer(message)) throw unmarkedRow();
       return { kind: 'insert', row: message, isSelfContained: true, message: (row) => row };
     },
   };
@@ -62,11 +64,15 @@ function readChange(
 ): Change {
   const change = changeOfMessage(message, () => key && keyOrText(decodeKey, key));
   const isRow = change.kind !== 'delete' && !change.complete && isRecord(change.row);
-  const complete = isRow && placeholder.completer(change.row as Fields, change.previous);
+  const row = change.row as Fields;
+  const complete =
+    isRow && placeholder.completer(row, change.previous, connectorOf(message as Fields));
   if (!complete) return change;
   const oldKey = headers.find(([name]) => name === OLD_KEY)?.[1];
   if (!oldKey) return { ...change, complete };
-  const from = nameOf(keyOrText((bytes) => parseJson(String(bytes)), oldKey));
+  const old = keyOrText((bytes) => headerJson.decodeConnect(bytes).payload, oldKey);
+  const read = (bytes: Buffer): unknown => keyOrText(decodeKey, bytes);
+  const from = nameOf(key && isRecord(old) ? oldKeyOf(old, key, row, read) : old);
   return { ...change, complete, move: { from, position: change.position } };
 }
 

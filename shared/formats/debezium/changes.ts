@@ -6,8 +6,8 @@ import { type Fields, isRecord } from './readers.js';
 
 const ENVELOPE_FIELD = /^(op|before|after|source|ts_[mun]s|transaction|updateDescription)$/;
 
-/** The connectors whose changes always hold whole rows. */
-const SELF_CONTAINED: readonly unknown[] = ['mysql', 'mariadb', 'sqlserver'];
+/** The connectors whose changes hold whole rows, under the `binlog_row_image` that Debezium requires. */
+export const SELF_CONTAINED: readonly unknown[] = ['mysql', 'mariadb'];
 
 export function isEnvelope(value: Fields): boolean {
   const { op, before, after, source } = value;

@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../../errors.js';
 import { ChangeRecord, changeOf } from '../../formats/change.js';
 import { decodeKey, encodeKey, encodeTime } from '../../formats/keys.js';
-import { idOfRow } from '../../plan/change-codec.js';
+import { fieldsBesideStandIns, idOfRow } from '../../plan/change-codec.js';
 import type { OperationOf } from '../../plan/nodes.js';
 import type { Topic } from '../../plan/topic.js';
 import type { Store } from '../../state/store.js';
@@ -24,8 +25,11 @@ import { decodeStored, encodeStored, LAST, prefixOf, rowLayout } from '../storag
 /** Tags a row whose value is a `Claim`. */
 const CLAIM = 1;
 
-/** A source row takes a key, or with a null value leaves it. */
-type Claim = readonly [source: string, value: unknown];
+/**
+ * A source row takes a key, or with a null value leaves it. A delete that may have the wrong key
+ * gives the fields that it `expects` of the row there.
+ */
+type Claim = readonly [source: string, value: unknown, expects?: object];
 
 /** The source row that a table shows under a key, and how many others have that key too. */
 type Holder = readonly [source: string, displaced: number];
@@ -49,11 +53,14 @@ export function claimsOf(topic: Topic, row: Row, last: string | undefined): Row[
   }
   const old = (change?.isSelfContained ? idOfRow(topic, change.previous) : undefined) ?? last ?? id;
   if (old === undefined && change && !record?.key) throw new Refusal('invalid', UNTRACEABLE_DELETE);
+  const mayBePartial = change && !change.isSelfContained && !record?.key;
+  const expects = mayBePartial && fieldsBesideStandIns(topic, change.row);
+  if (expects) return [claim(row, [source, null, expects])];
   return old === undefined ? [] : [leaves(old)];
 }
 
 const UNTRACEABLE_DELETE =
-  'The delete has no record key, and lacks the fields that "key" needs. Give the source table a primary key, or a full replica identity.';
+  'The delete has no record key, and lacks the fields that "key" needs. Have the source write its primary key as the record key, or give its table a full replica identity.';
 
 function claim(row: Row, value: Claim): Row {
   const claimed = row.with(value);
@@ -83,8 +90,13 @@ export function sourceRows(
       );
       const out: Row[] = [];
       for (const row of rows) {
-        const [source, value] = row.tag === CLAIM ? (row.value as Claim) : ['', row.value];
+        const [source, value, expects]: Claim =
+          row.tag === CLAIM ? (row.value as Claim) : ['', row.value];
         const key = keys.get(row.requireId())!;
+        if (expects && !key.shows(expects)) {
+          context.refuse(row, new Refusal('invalid', UNTRACEABLE_DELETE));
+          continue;
+        }
         if (key.hasDisplaced) await key.withdraw(source);
         const next =
           value === null
@@ -121,6 +133,15 @@ class HeldKey {
 
   get hasDisplaced(): boolean {
     return this.displaced > 0;
+  }
+
+  /** Whether the key has a row, and that row differs in none of these fields. */
+  shows(fields: object): boolean {
+    if (this.shown.value === null) return false;
+    const row = Object(this.shown.value);
+    return Object.entries(fields).every(
+      ([name, value]) => !(name in row) || isDeepStrictEqual(row[name], value),
+    );
   }
 
   /** Gives the version to write. With `byTime`, another row's older version does not displace. */
