@@ -11,6 +11,7 @@ import { signedOf } from '../formats/debezium/decimals.js';
 import type { Format } from '../formats/format.js';
 import { parseJson, parseJsonDigits } from '../formats/json.js';
 import { type Key, keyText } from '../formats/keys.js';
+import { withoutBranchField } from '../formats/members.js';
 import { decodeValueOf } from '../formats/records.js';
 import type { Topic } from '../plan/topic.js';
 import { badConfig, Config } from './config.js';
@@ -101,7 +102,7 @@ function formatOf(config: Config, key: string, raw: Format): Format {
     case 'DorisAvro':
       return dorisAvro(config.section(`${key}.`));
     case 'Protobuf':
-      return protobuf(registryOf(config, key));
+      return withoutMessageNames(protobuf(registryOf(config, key)));
     case 'JsonSchema':
       return withConnectTypes(jsonSchema(registryOf(config, key)));
     default:
@@ -118,6 +119,15 @@ function registryOf(config: Config, key: string): RegistryOptions {
   const [username = '', ...password] = userInfo?.split(':') ?? [];
   const url = config.required(`${key}.schema.registry.url`);
   return { url, username, password: password.join(':') };
+}
+
+/** A row has only its message's fields. */
+function withoutMessageNames(format: Format): Format {
+  return {
+    ...format,
+    forTopic: (name, part) => withoutMessageNames(format.forTopic!(name, part)),
+    decode: (bytes) => withoutBranchField(format.decode(bytes)),
+  };
 }
 
 function connectJson(): Format {

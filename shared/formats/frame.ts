@@ -1,3 +1,4 @@
+import { Refusal } from '../errors.js';
 import { changed, type Header, type LogRecord } from './records.js';
 
 /** A schema's number in its registry's context, or its GUID. */
@@ -5,6 +6,9 @@ export type SchemaId = number | string;
 
 /** Where a registry's serializers may put the frame, in place of before the key or value. */
 export const SCHEMA_ID_HEADERS = { key: '__key_schema_id', value: '__value_schema_id' } as const;
+
+/** The registry has the schema that a frame names, and this format cannot read it. */
+export class UnreadableSchema extends Refusal {}
 
 /** A zero and a 32-bit id, or a one and a GUID. */
 const FRAME_BYTES = [5, 17];

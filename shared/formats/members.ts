@@ -2,6 +2,15 @@ import { Refusal } from '../errors.js';
 import { MAX_NESTING } from '../limits.js';
 import type { Fields } from './debezium/readers.js';
 
+/** The field that names a value's Avro record or Protobuf message, where it could be taken for another. */
+export const BRANCH_FIELD = '$type';
+
+export function withoutBranchField(value: unknown): unknown {
+  if (!hasFields(value) || !Object.hasOwn(value, BRANCH_FIELD)) return value;
+  const { [BRANCH_FIELD]: _, ...fields } = value;
+  return fields;
+}
+
 export function checkDepth(depth: number): void {
   if (depth > MAX_NESTING)
     throw new Refusal('invalid', `is nested more than ${MAX_NESTING} levels deep`);

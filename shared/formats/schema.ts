@@ -2,6 +2,7 @@ import { compile, core, type ZodSafeParseResult, type ZodType } from 'zod';
 import { Refusal } from '../errors.js';
 import { unshared } from './detach.js';
 import { formatPath } from './kinds.js';
+import { noteOrigin, originOf } from './origin.js';
 import { hasPart, sharesConstant } from './schema-parts.js';
 import { widenerOf } from './widen.js';
 
@@ -26,7 +27,10 @@ export function tryCheck<T>(
  */
 export function check<T>(schema: ZodType<T>, value: unknown, what = 'value', exact?: unknown): T {
   const result = tryCheck(schema, value, exact);
-  if (result.success) return result.data;
+  if (result.success) {
+    noteOrigin(result.data, originOf(value));
+    return result.data;
+  }
   const { issues } = result.error;
   const shown = issues.slice(0, MOST_ISSUES_SHOWN).map((issue) => describeIssue(issue, value));
   if (issues.length > shown.length) shown.push(`and ${issues.length - shown.length} more`);

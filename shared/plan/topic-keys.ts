@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { ZodType } from 'zod';
 import { Refusal } from '../errors.js';
 import { text as textFormat } from '../formats/builtin.js';
-import { schemaIdOf } from '../formats/frame.js';
+import { schemaIdOf, UnreadableSchema } from '../formats/frame.js';
 import { integerOf } from '../formats/integers.js';
 import { parseJson } from '../formats/json.js';
 import { type Key, keyText } from '../formats/keys.js';
@@ -99,21 +99,24 @@ function decodeBinary({ keySchema, format }: Topic, bytes: Buffer): unknown {
     'invalid',
     "The key is not text. Set the topic's keyFormat to what wrote it, such as 'long' or avro().",
   );
-  if (format.withSchemaIds && format.decodeKey && schemaIdOf(bytes) !== undefined) {
+  let mayBeFramed = schemaIdOf(bytes) !== undefined;
+  if (mayBeFramed && format.withSchemaIds && format.decodeKey) {
     try {
       return typed(keySchema, format.decodeKey(bytes));
     } catch (error) {
-      // A Java Long may only look framed.
       if (!(error instanceof Refusal) || error.reason !== 'undecodable') throw error;
       refusal = error;
+      mayBeFramed = error instanceof UnreadableSchema;
     }
   }
+  // A Java Long can look framed, and only a registry can show that it is not.
+  const mayBeInteger = hasIntegerSize(bytes) && !mayBeFramed;
   if (!keySchema) {
     // With nothing to say that keys are numbers, only a first byte that no text has will do.
-    const isInteger = hasIntegerSize(bytes) && (bytes[0]! < 0x20 || bytes[0]! >= 0xf8);
+    const isInteger = mayBeInteger && (bytes[0]! < 0x20 || bytes[0]! >= 0xf8);
     return isInteger ? String(integerOf(bytes)) : bytes;
   }
-  const integer = hasIntegerSize(bytes) ? tryCheck(keySchema, integerOf(bytes)) : undefined;
+  const integer = mayBeInteger ? tryCheck(keySchema, integerOf(bytes)) : undefined;
   if (integer?.success) return integer.data;
   throw refusal;
 }

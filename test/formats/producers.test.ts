@@ -50,17 +50,23 @@ describe("F22: keys from Java's serializers", () => {
   it.each([
     [{}, '0007', 'keyFormat'],
     [{}, '7fffffff', 'keyFormat'],
-    [{}, '0000000001047331', undefined],
+    [{}, '0000000000ffffff', undefined],
+    [{}, '0000000001047331', 'keyFormat'],
+    [{ key: z.number() }, '0000000001808001', 'keyFormat'],
+    [{ keyFormat: 'long' }, '0000000001047331', undefined],
     [{}, '000000000104733131', 'keyFormat'],
     [{ key: z.string() }, '00000007', 'keyFormat'],
     [{ keyFormat: 'long' }, '00000007', 'has 8 bytes, not 4'],
-  ])('are never taken for text (%#)', async (options, key, cause) => {
-    expect(await tableOf(options, [hex(key)])).toEqual(
-      cause
-        ? { keys: [], letters: [expect.stringContaining(cause)] }
-        : { keys: [String(BigInt(`0x${key}`))], letters: [] },
-    );
-  });
+  ])(
+    'are never taken for text, nor a framed key for one of them (%#)',
+    async (options, key, cause) => {
+      expect(await tableOf(options, [hex(key)])).toEqual(
+        cause
+          ? { keys: [], letters: [expect.stringContaining(cause)] }
+          : { keys: [String(BigInt(`0x${key}`))], letters: [] },
+      );
+    },
+  );
 
   it.each([
     [{}, {}, '000000c8'],

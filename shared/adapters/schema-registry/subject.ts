@@ -1,6 +1,12 @@
 import { HeadraceError, messageOf, Refusal } from '../../errors.js';
 import type { ConnectMessage } from '../../formats/format.js';
-import { frameLength, frameOf, type SchemaId, schemaIdOf } from '../../formats/frame.js';
+import {
+  frameLength,
+  frameOf,
+  type SchemaId,
+  schemaIdOf,
+  UnreadableSchema,
+} from '../../formats/frame.js';
 import { stringifyJson } from '../../formats/json.js';
 import type { Reference, RegisteredSchema, RegistryOptions, SchemaRegistry } from './registry.js';
 
@@ -126,7 +132,7 @@ export class Subject {
   private async compile(schema: RegisteredSchema, isForWriting: boolean): Promise<Codec | Refusal> {
     const { title, compile } = this.language;
     if (!this.speaks(schema)) {
-      return new Refusal(
+      return new UnreadableSchema(
         'undecodable',
         `The schema is ${schema.schemaType ?? 'AVRO'}, not ${title}. Change the topic's format.`,
       );
@@ -134,7 +140,10 @@ export class Subject {
     const references = await this.registry().referencesOf(schema, this.name);
     return compile(schema.schema, references, isForWriting).catch(
       (error) =>
-        new Refusal('undecodable', `The schema is not valid ${title}: ${messageOf(error)}`),
+        new UnreadableSchema(
+          'undecodable',
+          `The schema is not valid ${title}: ${messageOf(error)}`,
+        ),
     );
   }
 }

@@ -1,9 +1,9 @@
 import { type Fields, within } from '../debezium/readers.js';
-import { checkDepth } from '../members.js';
+import { BRANCH_FIELD, checkDepth } from '../members.js';
 import { shortestFloat } from '../numbers.js';
 import { type AvroBinary, placeName, placeOf, type StoredMap } from './binary.js';
 import type { AvroType, UnionType } from './schema.js';
-import { BRANCH_FIELD, needsBranchField } from './unions.js';
+import { isLeaf, needsBranchField, ReadBranch } from './unions.js';
 
 /** Where ways of showing a value differ. */
 export interface View {
@@ -19,6 +19,12 @@ export const PLAIN: View = {
     branch.kind === 'record' && needsBranchField(union)
       ? { [BRANCH_FIELD]: branch.name, ...(value as Fields) }
       : value,
+};
+
+/** For a value's `Origin`. */
+export const BRANCHES: View = {
+  value: (type, value) => (isLeaf(type) ? undefined : value),
+  branch: (_, branch, value) => new ReadBranch(branch, value),
 };
 
 /** Makes the function that shows a stored value. */

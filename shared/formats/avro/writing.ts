@@ -1,22 +1,42 @@
 import { Refusal } from '../../errors.js';
 import { FieldRefusal, type Fields, within } from '../debezium/readers.js';
-import { checkDepth, hasFields, mapValues, ownField } from '../members.js';
-import { fitsFloat, fitsInteger, shortestFloat } from '../numbers.js';
+import { BRANCH_FIELD, checkDepth, hasFields, mapValues, ownField } from '../members.js';
+import { fitsFloat, fitsInteger } from '../numbers.js';
+import { memberOf } from '../origin.js';
 import { type AvroBinary, placeName, type StoredMap } from './binary.js';
+import { PLAIN, viewer } from './reading.js';
 import type { AvroType, RecordType, UnionType } from './schema.js';
-import { BRANCH_FIELD, branchesNamed, isRecordType, needsBranchField } from './unions.js';
+import {
+  branchesNamed,
+  isLeaf,
+  isRecordType,
+  isSameBranch,
+  needsBranchField,
+  ReadBranch,
+} from './unions.js';
+
+type Fit = [branch: AvroType, stored: unknown];
 
 /** Turns plain data into stored values, and refuses what the schema would change. */
 export class AvroWriter {
-  constructor(private readonly binary: AvroBinary) {}
+  private readonly show: ReturnType<typeof viewer>;
 
-  stored(type: AvroType, value: unknown, depth = 0): unknown {
+  constructor(private readonly binary: AvroBinary) {
+    this.show = viewer(binary, PLAIN);
+  }
+
+  /** `read` is the part of the value's origin that lies in the same place, if any. */
+  stored(type: AvroType, value: unknown, read: unknown, depth = 0): unknown {
     checkDepth(depth);
-    if (type.kind === 'union') return this.inUnion(type, value ?? null, depth);
-    if (type.kind === 'record' && hasFields(value)) return this.record(type, value, depth);
+    if (type.kind === 'union') return this.inUnion(type, value ?? null, read, depth);
+    const members = read instanceof ReadBranch ? read.value : read;
+    if (type.kind === 'record' && hasFields(value)) return this.record(type, value, members, depth);
     if (type.kind === 'array' && Array.isArray(value))
-      return Array.from(value, (item) => this.stored(type.members, item, depth + 1));
-    if (type.kind === 'map' && hasFields(value)) return this.map(type.members, value, depth);
+      return Array.from(value, (item, place) =>
+        this.stored(type.members, item, memberOf(members, place), depth + 1),
+      );
+    if (type.kind === 'map' && hasFields(value))
+      return this.map(type.members, value, members, depth);
     const leaf = storedLeaf(type, type.conversion ? type.conversion.write(value) : value);
     if (leaf !== undefined) return leaf;
     throw new Refusal(
@@ -25,17 +45,17 @@ export class AvroWriter {
     );
   }
 
-  private map(values: AvroType, map: Fields, depth: number): StoredMap {
+  private map(values: AvroType, map: Fields, read: unknown, depth: number): StoredMap {
     const entries = Object.entries(map);
     return {
       entries: entries.map(([key, value]) => ({
         key,
-        value: this.stored(values, value, depth + 1),
+        value: this.stored(values, value, memberOf(read, key), depth + 1),
       })),
     };
   }
 
-  private record({ fields }: RecordType, record: Fields, depth: number): Fields {
+  private record({ fields }: RecordType, record: Fields, read: unknown, depth: number): Fields {
     const stored: Fields = {};
     let given = ownField(record, BRANCH_FIELD) === undefined ? 0 : 1;
     fields.forEach((field, place) => {
@@ -43,7 +63,12 @@ export class AvroWriter {
       if (value === undefined) value = plainDefault(field.type, field.default);
       else given++;
       try {
-        stored[placeName(place)] = this.stored(field.type, value, depth + 1);
+        stored[placeName(place)] = this.stored(
+          field.type,
+          value,
+          memberOf(read, field.name),
+          depth + 1,
+        );
       } catch (error) {
         throw within(field.name, error);
       }
@@ -56,39 +81,58 @@ export class AvroWriter {
     throw new FieldRefusal([other!], 'is not in the Avro schema');
   }
 
-  /** The first branch that holds the value takes it, but a record's branch is never guessed. */
-  private inUnion(union: UnionType, value: unknown, depth: number): unknown {
-    const fitting: [branch: AvroType, stored: unknown][] = [];
-    const isInDoubt = hasFields(value) && needsBranchField(union);
+  /** The branch that keeps the value best takes it, and a record's branch is never guessed. */
+  private inUnion(union: UnionType, value: unknown, read: unknown, depth: number): unknown {
+    const fitting: Fit[] = [];
     let refusal = new Refusal('invalid', 'fits no branch of its union');
     for (const branch of candidatesFor(union, value)) {
       try {
-        fitting.push([branch, this.stored(branch, value, depth)]);
-        if (!isInDoubt) break;
+        fitting.push([branch, this.stored(branch, value, read, depth)]);
+        if (!isLeaf(branch) && !needsBranchField(union)) break;
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         refusal = error;
       }
     }
     if (fitting.length === 0) throw refusal;
+    if (fitting.length === 1) return this.binary.wrap(...fitting[0]!);
     return this.binary.wrap(
-      ...(fitting.length === 1 ? fitting[0]! : closest(fitting, value as Fields)),
+      ...(hasFields(value) ? closest(fitting, value) : this.mostExact(fitting, value, read)),
     );
+  }
+
+  /** Of the branches that read back as the value: the one that was read, or else the first that does not round it. */
+  private mostExact(fitting: Fit[], value: unknown, read: unknown): Fit {
+    const same = fitting.filter((fit) => this.readsBack(fit, value));
+    return (
+      same.find(([branch]) => read instanceof ReadBranch && isSameBranch(branch, read.branch)) ??
+      same.find(
+        ([{ kind }]) => kind !== 'float' || Object.is(Math.fround(value as number), value),
+      ) ??
+      same[0] ??
+      fitting[0]!
+    );
+  }
+
+  private readsBack([branch, stored]: Fit, value: unknown): boolean {
+    if (value instanceof Uint8Array) return !branch.conversion;
+    if (Object.is(value, -0)) return branch.kind === 'float' || branch.kind === 'double';
+    const shown = this.show(
+      branch,
+      branch.kind === 'float' ? Math.fround(stored as number) : stored,
+    );
+    return Object.is(shown, value);
   }
 }
 
 function candidatesFor(union: UnionType, value: unknown): readonly AvroType[] {
   const name = hasFields(value) ? value[BRANCH_FIELD] : undefined;
   if (typeof name === 'string' && needsBranchField(union)) return branchesNamed(union, name);
-  const roundsInFloat = typeof value === 'number' && shortestFloat(Math.fround(value)) !== value;
-  const candidates = union.branches.filter(({ kind }) => (kind === 'null') === (value === null));
-  return roundsInFloat
-    ? candidates.sort((a, b) => Number(a.kind === 'float') - Number(b.kind === 'float'))
-    : candidates;
+  return union.branches.filter(({ kind }) => (kind === 'null') === (value === null));
 }
 
 /** With no branch field, an object is the map that it was read from, or the one record with just its fields. */
-function closest(fitting: [AvroType, unknown][], value: Fields): [AvroType, unknown] {
+function closest(fitting: Fit[], value: Fields): Fit {
   const map = fitting.find(([branch]) => branch.kind === 'map');
   if (map) return map;
   const count = Object.values(value).filter((member) => member !== undefined).length;

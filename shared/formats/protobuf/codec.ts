@@ -1,7 +1,10 @@
 import protobuf, { type Reader, type Type } from 'protobufjs';
 import { messageOf, Refusal } from '../../errors.js';
 import { type Fields, within } from '../debezium/readers.js';
+import { BRANCH_FIELD, withoutBranchField } from '../members.js';
+import { noteOrigin, originOf } from '../origin.js';
 import { type Declared, parseProto } from './files.js';
+import { MessageChoice } from './messages.js';
 import { plainMessage, storedMessage } from './values.js';
 
 /**
@@ -10,7 +13,7 @@ import { plainMessage, storedMessage } from './values.js';
  */
 export class ProtobufCodec {
   private readonly messages: readonly Declared[];
-  private readonly written: { readonly type: Type; readonly path: readonly number[] };
+  private readonly choice: MessageChoice;
 
   /** Throws if the file is not valid, or lacks the message to write. */
   constructor(
@@ -19,18 +22,23 @@ export class ProtobufCodec {
     message?: string,
   ) {
     this.messages = parseProto(source, references);
-    const all = withPaths(this.messages, []);
-    const named = (suffix: string) => all.find(({ type }) => type.fullName.endsWith(suffix));
-    const written = message === undefined ? all[0] : named(`.${message}`);
-    if (!written) throw new Error(`It has no message${message ? ` "${message}"` : ''}.`);
-    this.written = written;
+    this.choice = new MessageChoice(this.messages, message);
   }
 
   decode(bytes: Buffer): unknown {
     try {
       const reader = protobuf.Reader.create(bytes);
       const type = this.readType(reader);
-      return plainMessage(type, type.decode(reader) as unknown as Fields);
+      const { name, isDefault, hasTwin, hidesPresence } = this.choice.of(type);
+      const stored = type.decode(reader) as unknown as Fields;
+      const plain = plainMessage(type, stored);
+      const value = hasTwin ? { [BRANCH_FIELD]: name, ...(plain as Fields) } : plain;
+      if (!isDefault || hasTwin || hidesPresence)
+        noteOrigin(value, {
+          message: name,
+          presence: hidesPresence && plainMessage(type, stored, false),
+        });
+      return value;
     } catch (error) {
       if (error instanceof Refusal) throw within(undefined, error);
       throw new Refusal('undecodable', `The bytes do not fit their schema: ${messageOf(error)}.`);
@@ -38,12 +46,14 @@ export class ProtobufCodec {
   }
 
   encode(value: unknown): Uint8Array {
-    const { type, path } = this.written;
+    const { type, path } = this.choice.toWrite(value);
     const writer = protobuf.Writer.create();
     const isFirst = path.length === 1 && path[0] === 0;
     for (const number of isFirst ? [0] : [path.length, ...path]) writer.sint32(number);
     try {
-      return type.encode(storedMessage(type, value), writer).finish();
+      return type
+        .encode(storedMessage(type, withoutBranchField(value), originOf(value)?.presence), writer)
+        .finish();
     } catch (error) {
       throw within(undefined, error);
     }
@@ -57,15 +67,4 @@ export class ProtobufCodec {
     }
     return found!.type;
   }
-}
-
-/** Outer messages come first, so that a bare name means the outermost. */
-function withPaths(
-  messages: readonly Declared[],
-  outer: readonly number[],
-): { type: Type; path: number[] }[] {
-  return [
-    ...messages.map(({ type }, place) => ({ type, path: [...outer, place] })),
-    ...messages.flatMap(({ nested }, place) => withPaths(nested, [...outer, place])),
-  ];
 }
