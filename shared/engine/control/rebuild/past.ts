@@ -12,6 +12,8 @@ import type { TaskState } from '../../task/state.js';
 import { type Manifest, recordOf } from '../manifest.js';
 
 const MAX_ATTEMPTS = 50;
+/** A stale read misses a block too, so one counts as lost only after this many looks. */
+const MOST_STALE_READS = 40;
 const RETIRED = { kind: 'retired' } as const;
 
 /** A task of an ended epoch, and its last state. */
@@ -34,7 +36,7 @@ export async function retire(
   await eachHead(heads, (head, base) =>
     head.swap(base, { ...head.stateOf(base), halt: RETIRED }, 'keep'),
   );
-  await eachHead(heads, async (head, base) => {
+  await eachHead(heads, async (head, base, attempts) => {
     const { runtime } = environment;
     try {
       await new Courier(head).deliver(await new Proposer(head).settle(base));
@@ -42,7 +44,8 @@ export async function retire(
       // A topic or sink that is gone, or a lost block, must not make a rebuild impossible.
       const isLasting = error instanceof HeadraceError && error.kind !== 'outage';
       const version = await head.load();
-      const isLost = error instanceof MissingBlock && version.commit === base.commit;
+      const isMissing = error instanceof MissingBlock && version.commit === base.commit;
+      const isLost = isMissing && attempts >= MOST_STALE_READS;
       if (!isLasting && !isLost) throw error;
       const deadline = head.stateOf(version).outbox?.deadline ?? 0;
       await runtime.sleep(Math.max(0, deadline - runtime.now()));
@@ -131,14 +134,14 @@ function standIn(plan: Plan, name: string, topic: string): Stage {
 /** Works on each head until no other process gets in between. All settle before a failure counts. */
 async function eachHead(
   heads: readonly Head[],
-  work: (head: Head, base: TaskVersion) => Promise<unknown>,
+  work: (head: Head, base: TaskVersion, attempts: number) => Promise<unknown>,
 ): Promise<void> {
   await settleAll(
     heads.map(async (head) => {
       const { runtime } = head.environment;
       for (let attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
         try {
-          return await work(head, await head.load());
+          return await work(head, await head.load(), attempts);
         } catch (error) {
           if (!(error instanceof Fenced || error instanceof MissingBlock)) throw error;
           await runtime.sleep(runtime.random() * 2 * attempts);
