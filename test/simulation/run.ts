@@ -238,19 +238,33 @@ class Run {
         : store.commits;
     const isBusy = () =>
       cluster.running > 0 || this.triggers.some((each) => this.stateOf(each)?.due > scheduler.now);
-    for (let ticks = 0, before: unknown; progress() !== before || isBusy(); ticks++) {
+    const others = this.triggers.filter((each) => each !== junkTask);
+    const hasUnread = async (trigger: Trigger) => {
+      const { position = 0 } = this.stateOf(trigger) ?? {};
+      const one = { records: 1, bytes: 1 };
+      const { records } = await broker.read(trigger.stage.topic, trigger.partition, position, one);
+      return records.length > 0;
+    };
+    // Junk can wake a process that sends an old outbox again, which is no commit.
+    const hasRepeats = async () =>
+      junkTask !== undefined && (await Promise.all(others.map(hasUnread))).includes(true);
+    for (
+      let ticks = 0, before: unknown;
+      progress() !== before || isBusy() || (await hasRepeats());
+      ticks++
+    ) {
       if (ticks === MAX_TICKS) throw new Violation('The work never ends.');
       before = progress();
       await scheduler.sleep(STALLED_AFTER + 2_000);
       if (junkTask) await this.writeJunk(junkTask);
       await cluster.insist((engine) => engine.tick());
     }
-    for (const trigger of this.triggers.filter((each) => each !== junkTask)) {
+    for (const trigger of others) {
       const { stage, partition } = trigger;
-      const { position = 0, outbox, proposal, due, halt } = this.stateOf(trigger) ?? {};
-      const unread = await broker.read(stage.topic, partition, position, { records: 1, bytes: 1 });
-      if (unread.records.length > 0 || outbox || proposal || halt || due !== undefined) {
-        const left = JSON.stringify({ unread: unread.records.length, outbox, proposal, due, halt });
+      const { outbox, proposal, due, halt } = this.stateOf(trigger) ?? {};
+      const unread = await hasUnread(trigger);
+      if (unread || outbox || proposal || halt || due !== undefined) {
+        const left = JSON.stringify({ unread, outbox, proposal, due, halt });
         throw new Violation(`Work is left undone\n  ${stage.name}/${partition} ${left}`);
       }
     }

@@ -66,6 +66,8 @@ export class Draft {
   isInTimeOrder: boolean;
   /** A key has records at one instant. No order is promised between those, once they have parted. */
   hasTies = false;
+  /** A table's last changes wait for time to end, so an epoch can end before it has sent them. */
+  holdsChanges = false;
   /** The least grace under which the stream's records are on time, unless made to be late. */
   grace = GRACE;
   isOrdered = true;

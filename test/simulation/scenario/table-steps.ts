@@ -130,6 +130,7 @@ export const TABLE_STEPS: Steps = {
 
   throttle(draft) {
     draft.isTimed = true;
+    draft.holdsChanges = true;
     return { build: (table) => table.throttle(4_000), model: (rows) => rows };
   },
 
@@ -202,7 +203,7 @@ function mirrored(draft: Draft, name: string, target): Step {
       oracle.checkSink(
         name,
         rowsOf(rows),
-        draft.answersChange || draft.chores.rebuilds === 'at once',
+        draft.answersChange || draft.holdsChanges || draft.chores.rebuilds === 'at once',
       ),
   };
 }
