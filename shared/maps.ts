@@ -15,3 +15,10 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   }
   return groups;
 }
+
+/** The items at `start`, and all that `next` leads to from them, in the order found. */
+export function closure<T>(start: Iterable<T>, next: (item: T) => Iterable<T>): T[] {
+  const found = new Set(start);
+  for (const item of found) for (const other of next(item)) found.add(other);
+  return [...found];
+}

@@ -1,3 +1,4 @@
+import { closure } from '../maps.js';
 import type { Operation, Order } from '../plan/nodes.js';
 import { operationsOf } from '../plan/stages.js';
 import { horizonOf, isStateful } from '../plan/stores.js';
@@ -114,10 +115,4 @@ function givesEvents(operation: Operation): boolean {
   return (
     kind === 'streamJoin' || kind === 'hold' || (kind === 'aggregate' && operation.emit === 'final')
   );
-}
-
-function closure(start: readonly Draft[], next: (node: Draft) => readonly Draft[]): Draft[] {
-  const found = new Set(start);
-  for (const node of found) for (const other of next(node)) found.add(other);
-  return [...found];
 }

@@ -1,3 +1,4 @@
+import { closure } from '../maps.js';
 import { planError, setApart } from '../plan/names.js';
 import type { OperationOf } from '../plan/nodes.js';
 import type { ChangesReading, SinkTarget } from '../plan/sink-target.js';
@@ -76,10 +77,10 @@ function idPrefixOf({ graph, pipeline }: Scope, input: Draft, sink: string): str
 
 /** The topics whose records come to a node with no shuffle between. */
 function topicsReaching(node: Draft): string[] {
-  const nodes = new Set([node]);
-  for (const { operation, inputs } of nodes)
-    if (operation.kind !== 'receive') for (const input of inputs) nodes.add(input);
-  return operationsOf([...nodes], 'source').map(({ topic }) => topic.name);
+  const nodes = closure([node], ({ operation, inputs }) =>
+    operation.kind === 'receive' ? [] : inputs,
+  );
+  return operationsOf(nodes, 'source').map(({ topic }) => topic.name);
 }
 
 /** A table's delete has no value to locate its row by, so the table remembers what it wrote. */

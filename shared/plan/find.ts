@@ -1,4 +1,5 @@
 import { HeadraceError } from '../errors.js';
+import { closure } from '../maps.js';
 import type { Plan, Stage, StorePlan, TopicPlan } from './plan.js';
 import type { SinkAddress } from './sink-target.js';
 
@@ -63,8 +64,7 @@ export function refuseAmbiguous(name: string, fullNames: readonly string[]): voi
 
 /** The stage and every stage that `next` leads to, in plan order. */
 export function reach(plan: Plan, from: Stage, next: (stage: Stage) => readonly string[]): Stage[] {
-  const names = new Set([from.name]);
-  for (const name of names) for (const other of next(stageNamed(plan, name))) names.add(other);
+  const names = new Set(closure([from.name], (name) => next(stageNamed(plan, name))));
   return plan.stages.filter((stage) => names.has(stage.name));
 }
 

@@ -1,3 +1,4 @@
+import { closure } from '../maps.js';
 import type { Node, Operation } from './nodes.js';
 import type { Step } from './plan.js';
 import { isStateful } from './stores.js';
@@ -29,10 +30,9 @@ export function fuse(
   entries: readonly Node[],
   childrenOf: (node: Node) => readonly Node[],
 ): Node[] {
-  const members = new Set(entries);
-  for (const node of members) {
-    if (node.operation.kind !== 'send') for (const child of childrenOf(node)) members.add(child);
-  }
+  const members = new Set(
+    closure(entries, (node) => (node.operation.kind === 'send' ? [] : childrenOf(node))),
+  );
   const ordered = new Set<Node>();
   const place = (node: Node): void => {
     if (ordered.has(node) || !members.has(node)) return;

@@ -1,4 +1,5 @@
 import type { Environment } from '../environment.js';
+import { ONE_RECORD } from '../input/position.js';
 
 const NOTE_ID = 'closed-letters';
 /** A shorter span takes about one read, which is no more than skipping it would. */
@@ -23,7 +24,7 @@ export async function readClosedSpans({ documents, plan }: Environment): Promise
 }
 
 export async function isStillThere({ log, plan }: Environment, span: ClosedSpan): Promise<boolean> {
-  const { records } = await log.read(plan.deadLetterTopic, 0, span.last, { records: 1, bytes: 1 });
+  const { records } = await log.read(plan.deadLetterTopic, 0, span.last, ONE_RECORD);
   return records[0]?.offset === span.last && records[0].timestamp === span.timestamp;
 }
 
@@ -48,7 +49,7 @@ export async function spanUntilNow({ log, plan }: Environment): Promise<ClosedSp
   const { start, end } = (await log.bounds(plan.deadLetterTopic))[0]!;
   if (end - start <= LEAST_SPAN) return undefined;
   // The last offsets may be transaction markers, which cannot be read.
-  const { records } = await log.read(plan.deadLetterTopic, 0, end - 100, { records: 1, bytes: 1 });
+  const { records } = await log.read(plan.deadLetterTopic, 0, end - 100, ONE_RECORD);
   const [record] = records;
   return record && { first: start, last: record.offset, timestamp: record.timestamp };
 }

@@ -1,3 +1,4 @@
+import { closure } from '../../../maps.js';
 import type { Gate } from '../../../operators/flow.js';
 import type { Row } from '../../../operators/row.js';
 import type { Step } from '../../../plan/plan.js';
@@ -49,9 +50,7 @@ export function placesWhere(steps: readonly Step[], test: (step: Step) => boolea
 }
 
 function leadingTo(steps: readonly Step[], targets: readonly number[]): Set<number> {
-  const places = new Set(targets);
-  for (const place of places) for (const input of steps[place]!.inputs) places.add(input);
-  return places;
+  return new Set(closure(targets, (place) => steps[place]!.inputs));
 }
 
 /** If so, the record may have got there by the other. The arms of a branch exclude each other. */
